@@ -1,0 +1,1 @@
+"""The Wayin application: HTTP API, jobs, storage, pages and commands."""

@@ -1,0 +1,44 @@
+"""The errors that Wayin raises, and the wording they share."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+
+class WayinError(Exception):
+    """Something that the caller can act on. The message is fit to show to them."""
+
+
+class InputError(WayinError, ValueError):
+    """Bad input. `field` names where it is, and `row` is the applicant's position from 0."""
+
+    def __init__(self, message: str, field: str | None = None, row: int | None = None) -> None:
+        super().__init__(message, field, row)
+        self.message = message
+        self.field = field
+        self.row = row
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.message}" if self.field else self.message
+
+
+class Cancelled(WayinError):
+    """The caller stopped the work before it finished."""
+
+
+def shown(value: object, width: int = 60) -> str:
+    """Quote a value for a message, cut short if it is long."""
+    text = repr(value)
+    return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+def suggestion(wrong: object, choices: Iterable[object], most: int = 12) -> str:
+    """Return a sentence that offers the nearest choice, or else lists the choices."""
+    by_text = {str(choice).lower(): choice for choice in choices}
+    if close := difflib.get_close_matches(str(wrong).lower()[:200], by_text, n=1):
+        return f"Did you mean {shown(by_text[close[0]])}?"
+    if not by_text:
+        return "There is none to choose from."
+    listed = ", ".join(shown(choice) for choice in list(by_text.values())[:most])
+    return f"Use one of {listed}{', …' if len(by_text) > most else '.'}"

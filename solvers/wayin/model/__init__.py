@@ -1,0 +1,1 @@
+"""The model document, its expressions, and the applicants it describes."""

@@ -1,0 +1,83 @@
+"""The model document: a decision-maker and what applicants can do about it."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import orjson
+from pydantic import Field, field_validator
+
+from wayin import limits
+from wayin.errors import InputError, shown, suggestion
+from wayin.model.classifiers import Classifier
+from wayin.model.features import Category, Feature
+from wayin.model.schema import Name, Schema
+
+
+class Term(NamedTuple):
+    """A feature's position, and the level's if the term is an indicator such as `housing=own`."""
+
+    feature: int
+    level: int | None
+
+
+class Document(Schema):
+    """Parsing checks the shape. Names and expressions are checked when the document is lowered."""
+
+    format: Literal[1] = 1
+    name: Name
+    features: tuple[Feature, ...] = Field(min_length=1, max_length=limits.FEATURES)
+    classifier: Classifier
+    approve_if: str
+    """The whole policy, such as `score > 0`."""
+    rules: tuple[str, ...] = Field((), max_length=limits.RULES)
+    """Conditions that must hold after a plan."""
+
+    @field_validator("features")
+    @classmethod
+    def _names_differ(cls, features: tuple[Feature, ...]) -> tuple[Feature, ...]:
+        name, count = Counter(feature.name for feature in features).most_common(1)[0]
+        if count > 1:
+            raise InputError(f"{shown(name)} is declared {count} times; keep one.")
+        return features
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the document as plain JSON values, without the keys that hold their default."""
+        return {"format": self.format} | self.model_dump(mode="json", exclude_defaults=True)
+
+    @cached_property
+    def id(self) -> str:
+        """A hash of the content, which key order and spelt-out defaults do not change."""
+        return hashlib.sha256(orjson.dumps(self.to_json(), option=orjson.OPT_SORT_KEYS)).hexdigest()[:24]
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {feature.name: position for position, feature in enumerate(self.features)}
+
+    @cached_property
+    def protected(self) -> tuple[Category, ...]:
+        return tuple(feature for feature in self.features if isinstance(feature, Category) and feature.protected)
+
+    def position(self, name: str, field: str) -> int:
+        if name not in self.positions:
+            raise InputError(f"{shown(name)} is not a feature. {suggestion(name, self.positions)}", field)
+        return self.positions[name]
+
+    def term(self, text: str, field: str) -> Term:
+        """Resolve a number's name, an ordered category's name, or `category=value`."""
+        name, is_indicator, level = text.partition("=")
+        position = self.position(name, field)
+        feature = self.features[position]
+        if not isinstance(feature, Category):
+            if is_indicator:
+                raise InputError(f"{shown(text)} treats a number as a category; write {shown(name)}.", field)
+            return Term(position, None)
+        if is_indicator:
+            return Term(position, feature.rank(level, field))
+        if not feature.ordered:
+            example = f"{name}={feature.values[0]}"
+            raise InputError(f"{shown(name)} has no order; name a value, as in {shown(example)}.", field)
+        return Term(position, None)

@@ -1,0 +1,137 @@
+"""What a document says about one feature."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from functools import cached_property
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StrictBool, StrictInt, StrictStr, field_validator, model_validator
+
+from wayin import limits
+from wayin.errors import InputError, shown, suggestion
+from wayin.model.schema import Name, Positive, Real, Schema
+
+Level = StrictBool | Annotated[StrictInt, Field(ge=-(2**53), le=2**53)] | StrictStr
+Value = float | str | bool | None
+
+
+def decimal(number: float) -> Fraction:
+    """Return the decimal that was written for a float: the shortest that reads back as it."""
+    return Fraction(repr(float(number)))
+
+
+def spelt(level: object) -> str:
+    """Spell a category's value as terms, cards and groups do: as in JSON, with strings bare."""
+    if level is None:
+        return "null"
+    return str(level).lower() if isinstance(level, bool) else str(level)
+
+
+class _Feature(Schema):
+    name: Name
+    action: Literal["none", "increase", "decrease", "any"] = "none"
+    """How an applicant may change it."""
+    weight: Positive = 1.0
+    """Factor on the cost of acting."""
+    nullable: StrictBool = False
+    """Whether an applicant may leave it null."""
+    label: Name | None = None
+    """What sentences call it."""
+    unit: Name | None = None
+
+    @field_validator("name")
+    @classmethod
+    def _name_is_free(cls, name: str) -> str:
+        if "=" in name or "`" in name:
+            raise InputError(f"{shown(name)} holds '=' or '`', which terms and expressions reserve; rename it.")
+        return name
+
+    @property
+    def actionable(self) -> bool:
+        return self.action != "none"
+
+
+class Number(_Feature):
+    type: Literal["number"]
+    min: Real | None = None
+    max: Real | None = None
+    step: Positive | None = None
+    causes: dict[str, Real] = {}
+    """Term → slope, kept to six significant digits."""
+    beyond_bounds: Literal["stop", "refuse"] = "stop"
+    fill: Real | None = None
+    """What the classifier reads when the value is missing."""
+    special: tuple[Real, ...] = Field((), max_length=limits.CATEGORY_VALUES)
+    """Codes outside the bounds, which the classifier reads as they are and expressions read as missing."""
+    formula: str | None = None
+
+    @field_validator("causes")
+    @classmethod
+    def _round_slopes(cls, causes: dict[str, float]) -> dict[str, float]:
+        return {term: float(f"{slope:.6g}") for term, slope in causes.items()}
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.formula is not None and (self.actionable or self.causes or self.special):
+            raise InputError("a formula takes no action, causes or special values; put them on its inputs.", "formula")
+        for key in ("min", "max", "step"):
+            if (self.actionable or self.causes) and getattr(self, key) is None:
+                raise InputError("this is required when a number has an action or causes; add it.", key)
+        if self.min is None or self.max is None:
+            return self
+        if self.min >= self.max:
+            raise InputError(f"{self.max} is not above min {self.min}; raise max or lower min.", "max")
+        if self.step is not None and (self.max - self.min) / self.step > limits.STEPS:
+            raise InputError(f"{self.step} makes more than {limits.STEPS:,} steps; use a larger step.", "step")
+        for code in self.special:
+            if self.min <= code <= self.max:
+                raise InputError(f"{code} lies within min..max; narrow the bounds to real values.", "special")
+        return self
+
+    @property
+    def can_be_missing(self) -> bool:
+        return self.nullable or self.formula is not None
+
+
+class Category(_Feature):
+    type: Literal["category"]
+    values: tuple[Level, ...] = Field(min_length=1, max_length=limits.CATEGORY_VALUES)
+    """The allowed values, lowest first if ordered."""
+    ordered: StrictBool = False
+    protected: StrictBool = False
+    """Whether it defines groups and twins."""
+    fill: Level | None = None
+    """The value that the classifier reads when this one is missing."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if len(set(self.levels)) < len(self.levels) or len(set(map(spelt, self.levels))) < len(self.levels):
+            raise InputError("two values are the same or are spelt alike; keep one.", "values")
+        if self.protected and self.actionable:
+            raise InputError("a protected feature is never actionable; set action to 'none'.", "protected")
+        if self.protected and self.nullable:
+            raise InputError("every applicant needs a group; declare a value such as 'unknown'.", "nullable")
+        if self.action in ("increase", "decrease") and not self.ordered:
+            raise InputError(f"{self.action!r} needs an order; set ordered to true, or use 'any'.", "action")
+        if self.fill is not None and self.fill not in self.values:
+            raise InputError(f"{shown(self.fill)} is not a value. {suggestion(self.fill, self.values)}", "fill")
+        return self
+
+    @property
+    def levels(self) -> tuple[Level | None, ...]:
+        """The values, and after them None if the category can be missing."""
+        return (*self.values, None) if self.nullable else self.values
+
+    @cached_property
+    def index(self) -> dict[object, int]:
+        """Each level's position, under the level itself and under its spelling."""
+        return {key: rank for rank, level in enumerate(self.levels) for key in (level, spelt(level))}
+
+    def rank(self, level: object, field: str) -> int:
+        if level not in self.index:
+            raise InputError(f"{shown(level)} is not a value of {self.name}. {suggestion(level, self.values)}", field)
+        return self.index[level]
+
+
+Feature = Annotated[Number | Category, Field(discriminator="type")]
