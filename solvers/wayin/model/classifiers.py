@@ -17,6 +17,8 @@ from wayin.model.schema import Positive, Real, Schema
 class _Classifier(Schema):
     link: Literal["logistic", "identity"] = "logistic"
     """How `probability` follows from `score`."""
+    tolerance: Annotated[Real, Field(ge=0)] = 0.0
+    """How far the source library's score may be from this one. Plans clear each cut-off by this much more."""
 
 
 class Linear(_Classifier):
@@ -71,8 +73,6 @@ class Trees(_Classifier):
     base: Real
     trees: list[Node]
     divisor: Positive = 1.0
-    tolerance: Annotated[Real, Field(ge=0)] = 0.0
-    """How far the source library's score may be from this one. Plans clear each cut-off by this much more."""
 
 
 class Card(Schema):
