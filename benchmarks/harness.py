@@ -1,0 +1,57 @@
+"""Timing and printing shared by the benchmarks."""
+
+import os
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import pandas as pd
+
+ROOT = Path(__file__).parents[1]
+SHARED = Path(os.environ.get("WAYIN_SHARED", ROOT.parent / "shared"))
+
+
+def dataset(name: str) -> pd.DataFrame:
+    path = SHARED / "data" / f"{name}.csv"
+    if not path.exists():
+        sys.exit(f"{path} is missing: set WAYIN_SHARED to the folder that holds data/.")
+    return pd.read_csv(path)
+
+
+def seconds(work: Callable[..., object], *arguments: object, **keywords: object) -> float:
+    start = time.perf_counter()
+    work(*arguments, **keywords)
+    return time.perf_counter() - start
+
+
+def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:
+    """Return the median wall time of `work`, after one call to warm it."""
+    work()
+    return statistics.median(seconds(work) for _ in range(repeats))
+
+
+def each_seconds(work: Callable[..., object], items: Iterable[object]) -> list[float]:
+    return [seconds(work, item) for item in items]
+
+
+def duration(value: float) -> str:
+    scale, unit = (1, "s") if value >= 1 else (1e3, "ms") if value >= 1e-3 else (1e6, "µs")
+    return f"{value * scale:.3g} {unit}" if value < 1000 else f"{value:,.0f} s"
+
+
+def heading(text: str) -> None:
+    print(f"\n## {text}", flush=True)
+
+
+def figure(name: str, value: object) -> None:
+    print(f"{name:<78} {value}", flush=True)
+
+
+def target(name: str, value: float, *, at_least: float | None = None, at_most: float | None = None) -> None:
+    """Print a measured figure beside its target, and whether it meets it."""
+    met = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)
+    goal = f"≥ {at_least:,g}" if at_least is not None else f"≤ {at_most:,g}"
+    spelt = f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+    figure(name, f"{spelt}  (target {goal}: {'met' if met else 'MISSED'})")
