@@ -1,0 +1,77 @@
+"""One column of cells, and how a fault in it is worded."""
+
+from __future__ import annotations
+
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from wayin.errors import InputError, shown
+
+MISSING_WORDS = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n", "?", ".", "-", "–", "—")
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    cells: pa.ChunkedArray
+    """Of strings, float64, int64 or booleans."""
+    row_numbers: NDArray[np.int64]
+
+    @property
+    def is_text(self) -> bool:
+        return bool(pa.types.is_string(self.cells.type))
+
+    def distinct(self) -> tuple[pa.Array, NDArray[np.int32]]:
+        """Return the distinct cells, null included, and each row's position among them."""
+        if not len(self.cells):
+            return pa.array([], self.cells.type), np.empty(0, np.int32)
+        chunks = pc.dictionary_encode(self.cells, null_encoding="encode").chunks
+        return chunks[-1].dictionary, np.concatenate([chunk.indices.to_numpy() for chunk in chunks])
+
+    def refuse(self, is_bad: NDArray[np.bool_], complaint: str) -> None:
+        """Raise an error for the first bad cell, if there is one. The complaint follows the cell's value."""
+        if not is_bad.any():
+            return
+        position, count = int(is_bad.argmax()), int(is_bad.sum())
+        cell = self.cells[position].as_py()
+        value = "the empty cell" if cell is None else shown(cell)
+        others = f" In all, {count:,} rows of this column need a look." if count > 1 else ""
+        where = f"row {self.row_numbers[position]}, column {shown(self.name)}"
+        raise InputError(f"{where}: {value} {complaint}{others}", self.name, position)
+
+
+def folded(text: str) -> str:
+    """Return text without the differences that a reader passes over: case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\u200b", "").replace("\ufeff", "").casefold().split())
+
+
+def plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return cells in one of a column's four types."""
+    kind = cells.type
+    if pa.types.is_dictionary(kind):
+        return plain(cells.cast(kind.value_type))
+    if pa.types.is_floating(kind):
+        cells = cells.cast(pa.float64())
+        is_nan = pc.is_nan(cells)
+        return pc.if_else(is_nan, None, cells) if pc.any(is_nan).as_py() else cells
+    if pa.types.is_decimal(kind):  # through text, as only that cast rounds correctly
+        return cells.cast(pa.string()).cast(pa.float64())
+    if pa.types.is_integer(kind) and (kind != pa.uint64() or (pc.max(cells).as_py() or 0) < 2**63):
+        return cells.cast(pa.int64())
+    return cells if pa.types.is_boolean(kind) else cells.cast(pa.string())
+
+
+def from_series(series: pd.Series) -> pa.ChunkedArray:
+    """Return a pandas column as plain cells. Objects of mixed or unknown types become text."""
+    try:
+        cells = pa.array(series, from_pandas=True)
+        return plain(cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells]))
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+        texts = [str(cell).encode(errors="replace") for cell in series]
+        return pa.chunked_array([pa.array(texts, pa.string(), mask=series.isna().to_numpy())])

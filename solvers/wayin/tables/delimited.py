@@ -1,0 +1,193 @@
+"""Delimited text: its separator, its header, and every row under its own number."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import statistics
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+import charset_normalizer
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from numpy.typing import NDArray
+
+from wayin.errors import InputError, shown
+from wayin.tables import limits
+from wayin.tables.column import folded
+from wayin.tables.table import Origin, Table
+
+_SEPARATORS = "\t;|,"  # on a tie the comma loses, as it also turns up inside numbers
+_HEAD_LINES = 200
+_BATCH_CELLS = 200_000
+_NUMBER = re.compile(r"\s*[-+]?[\d.,]+\s*")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt")
+
+
+def read_delimited(data: bytes) -> Table:
+    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+    text = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
+    if text is None:
+        raise InputError("the file is not CSV, Excel or Parquet; save it as one of them, with CSV in UTF-8.")
+    data = data if text.encoding == "utf_8" else text.output()
+    del text  # it holds a decoded copy of the file
+    head = _head(data)
+    separator = max(_SEPARATORS, key=lambda separator: _agreement(_leniently(head, separator)))
+    if not _agreement(_leniently(head, separator)):
+        separator = ","
+    return parse_delimited(data, separator, "commas" if separator == "," else "delimited")
+
+
+def parse_delimited(data: bytes, separator: str, origin: Origin) -> Table:
+    """Read UTF-8. Rows are numbered as a spreadsheet shows them: titles and blank rows count."""
+    head = _head(data)
+    if any("\0" in line for line in head):
+        raise InputError("the file holds binary data; save it as CSV, Excel or Parquet.")
+    records = _leniently(head, separator)
+    above = _header_position(records)
+    names = [" ".join(name.replace("\ufeff", "").split()) for name in records[above]]
+    lines = _count_lines(data)
+    limits.check_shape(lines - above - 1, len(names))
+    is_regular = len(records) == len(head) and not any(f'{separator} "' in line for line in head)
+    cells = _read_regular(data, separator, above + 1, len(names), lines) if is_regular else None
+    if cells is None:
+        cells = _read_irregular(data, separator, above + 1, names)
+    is_filled = ~_blank_rows(cells)
+    if not is_filled.any():
+        raise InputError(f"the table has no rows under its header in row {above + 1}; add the applicants.")
+    row_numbers = np.flatnonzero(is_filled) + above + 2
+    cells = cells if is_filled.all() else cells.filter(is_filled)
+    kept = [at for at, name in enumerate(names) if name or cells.column(at).null_count < len(cells)]
+    cells = cells.select(kept).rename_columns([names[at] or f"column {at + 1}" for at in kept])
+    _refuse_totals(cells, row_numbers[-1])
+    return Table(cells, row_numbers, origin)
+
+
+def _lines(data: bytes) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="")
+
+
+def _head(data: bytes) -> list[str]:
+    return list(islice(_lines(data), _HEAD_LINES))
+
+
+def _count_lines(data: bytes) -> int:
+    codes, block = np.frombuffer(data, np.uint8), 2**20
+    ends = sum(int(np.count_nonzero(codes[at : at + block] == ord("\n"))) for at in range(0, len(data), block))
+    return ends + (not data.endswith(b"\n"))
+
+
+def _leniently(lines: list[str], separator: str) -> list[list[str]]:
+    """Split the first lines to learn the layout. Their faults are reported when all rows are read."""
+    most = csv.field_size_limit()
+    records: list[list[str]] = []
+    try:
+        records.extend(csv.reader((line[: 8 * most] for line in lines), delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return records
+    return records
+
+
+def _filled(record: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in record)
+
+
+def _agreement(records: list[list[str]]) -> int:
+    """Count the rows that split into the commonest number of cells, if that is several."""
+    widths = Counter(len(record) for record in records if len(record) > 1)
+    return max(widths.values(), default=0)
+
+
+def _header_position(records: list[list[str]]) -> int:
+    """Pass over titles: rows that are much emptier than the data, or emptier than a row of words below them."""
+    filled = {position: count for position, record in enumerate(records) if (count := _filled(record))}
+    if not filled:
+        raise InputError("the file has no table in its first rows; put column names first and applicants below.")
+    usual = statistics.median_high(list(filled.values())[len(filled) // 2 :])
+    header = next(position for position, count in filled.items() if 2 * count > usual or 1 < count == usual / 2)
+    for position, count in filled.items():
+        if position <= header:
+            continue
+        if any(map(_NUMBER.fullmatch, records[position])) or filled[header] >= usual:
+            break
+        if count > filled[header]:
+            header = position
+    return header
+
+
+def _read_regular(data: bytes, separator: str, skip: int, width: int, lines: int) -> pa.Table | None:
+    """Read a file with one full row a line, at Arrow's speed. Return None for any other.
+
+    Arrow takes an unclosed quote for a long cell, so counting the lines is what shows that no row was lost.
+    """
+    names = [str(position) for position in range(width)]
+    try:
+        cells = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=2**22),
+            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return cells if len(cells) == lines - skip else None
+
+
+def _read_irregular(data: bytes, separator: str, skip: int, names: list[str]) -> pa.Table:
+    rows, width = _even_rows(data, separator, skip, names), len(names)
+    batches = [pa.table({str(position): pa.array([], pa.string()) for position in range(width)})]
+    count = 0
+    while batch := list(islice(rows, _BATCH_CELLS // width)):
+        limits.check_shape(count := count + len(batch), width)
+        columns = (pa.array(column, pa.string()) for column in zip(*batch, strict=True))
+        batches.append(pa.table([pc.if_else(pc.equal(c, ""), None, c) for c in columns], schema=batches[0].schema))
+    return pa.concat_tables(batches)
+
+
+def _even_rows(data: bytes, separator: str, skip: int, names: list[str]) -> Iterator[list[str]]:
+    """Yield rows at the header's width. Only empty cells are cut, and only unnamed ones are added."""
+    width, named = len(names), max(position for position, name in enumerate(names, 1) if name or position == 1)
+    number = 0
+    try:
+        for number, row in enumerate(
+            csv.reader(_lines(data), delimiter=separator, skipinitialspace=True, strict=True), 1
+        ):
+            if number <= skip:
+                continue
+            if len(row) != width:
+                if _filled(row[width:]) or (len(row) < named and _filled(row)):
+                    cure = (
+                        f"put cells that hold {separator!r} in quotes" if len(row) > width else "complete or remove it"
+                    )
+                    raise InputError(
+                        f"row {number}, which starts with {shown(row[0])}, has {len(row)} cells "
+                        f"where the header in row {skip} has {width}; {cure}."
+                    )
+                row = (row + [""] * width)[:width]
+            yield row
+    except csv.Error as error:
+        raise InputError(f"row {number + 1} cannot be split into cells ({error}); check its quotes.") from None
+
+
+def _blank_rows(cells: pa.Table) -> NDArray[np.bool_]:
+    is_blank = np.ones(len(cells), bool)
+    for column in cells.columns:
+        if not is_blank.any():
+            break
+        rest = column if is_blank.all() else column.filter(is_blank)
+        is_blank[np.flatnonzero(is_blank)] = np.asarray(pc.utf8_is_space(rest).fill_null(True))
+    return is_blank
+
+
+def _refuse_totals(cells: pa.Table, row_number: int) -> None:
+    """Refuse a last row of sums, which would pass for an applicant where only its numbers are read."""
+    first = cells.column(0)
+    if _TOTAL.fullmatch(folded(first[-1].as_py() or "")) and pc.index(first, first[-1]).as_py() == len(first) - 1 > 0:
+        raise InputError(f"row {row_number} starts with {shown(first[-1].as_py())}, so it is no applicant; remove it.")

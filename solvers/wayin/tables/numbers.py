@@ -1,0 +1,150 @@
+"""Cells as numbers, whichever marks they use for decimals and thousands."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from wayin import limits
+from wayin.tables.column import MISSING_WORDS, Column
+
+Floats = NDArray[np.float64]
+
+_SAMPLE = 500
+_CURRENCY = r"\p{Sc}|USD|EUR|GBP|CHF"
+_TWO_READINGS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+_TIDYING = (
+    (r"[\pZ\s]+", " "),
+    (r"[\x{200b}\x{feff}]", ""),
+    (r'^="(.*)"$', r"\1"),  # how exports keep a spreadsheet from reading a number
+    (rf" ?(?:{_CURRENCY}) ?", " "),
+    (r"^[ ']+| +$", ""),
+    ("[−–]", "-"),
+    (r"^\( ?([\d.,].*?) ?\)$|^([\d.,].*?) ?-$", r"-\1\2"),  # an accountant's negatives
+    (r"^([+-]) ", r"\1"),
+)
+
+
+def _pattern(mark: str) -> str:
+    """Return the pattern of a number with this decimal mark, its digits grouped in threes or as in India."""
+    gap = "[, '’]" if mark == "." else "[. '’]"
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:{gap}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
+    whole = whole if mark == "." else whole.rpartition("|")[0]
+    return rf"[+-]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
+
+
+def _matches(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    return np.asarray(pc.match_substring_regex(texts, f"^(?:{pattern})$").fill_null(False))
+
+
+def _tidied(texts: pa.Array) -> pa.Array:
+    """Return texts without padding and currency, with a minus sign in front, and null where they are missing."""
+    is_odd = ~_matches(texts, r"-?\d[\d.,]*")
+    odd = texts.filter(is_odd)
+    for pattern, replacement in _TIDYING:
+        odd = pc.replace_substring_regex(odd, pattern, replacement)
+    odd = pc.if_else(pc.is_in(pc.utf8_lower(odd), pa.array(MISSING_WORDS)), None, odd)
+    return pc.replace_with_mask(texts, pa.array(is_odd), odd)
+
+
+def _proved(with_point: NDArray[np.bool_], with_comma: NDArray[np.bool_]) -> set[str]:
+    return {mark for mark, only in ((".", with_point > with_comma), (",", with_comma > with_point)) if only.any()}
+
+
+def _sample(column: Column) -> pa.Array:
+    return _tidied(column.cells[:_SAMPLE].combine_chunks())
+
+
+def marks_shown(column: Column) -> set[str]:
+    """Return the decimal marks that the first cells prove, if they are all numbers."""
+    texts = _sample(column).drop_null()
+    with_point, with_comma = (_matches(texts, _pattern(mark)) for mark in ".,")
+    return _proved(with_point, with_comma) if (with_point | with_comma).all() else set()
+
+
+def looks_numeric(column: Column) -> bool:
+    """Say whether text is meant as numbers: most of it is, and none has the leading zeros of a code."""
+    texts = _tidied(pc.unique(column.cells)[:_SAMPLE]).drop_null()
+    is_number = _matches(texts, f"(?:{_pattern('.')}|{_pattern(',')}) ?%?")
+    return is_number.sum() >= 0.9 * max(len(texts), 1) and not _matches(texts, r"0\d+").any()
+
+
+def parse_numbers(column: Column, marks_around: Callable[[], set[str]], *, point_is_usual: bool) -> Floats:
+    """Return correctly rounded numbers, with NaN for missing.
+
+    A cell such as 1.234 has two readings. The column's other cells settle it, or else `marks_around`, the decimal
+    marks of the other columns. Failing both, a point is a decimal point where `point_is_usual`.
+    """
+    if not column.is_text:
+        values = _floats(column.cells)
+    elif (quick := _ungrouped(column)) is not None:
+        values = quick
+    else:
+        values = _as_typed(column, marks_around, point_is_usual)
+    column.refuse(np.abs(values) > limits.MAGNITUDE, f"is too large; numbers stay within ±{limits.MAGNITUDE:g}.")
+    return values
+
+
+def _floats(cells: pa.Array | pa.ChunkedArray) -> Floats:
+    return np.require(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False), requirements="W")
+
+
+def _holds(column: Column, mark: str) -> bool:
+    return any(mark.encode() in bytes(chunk.buffers()[2] or b"") for chunk in column.cells.chunks)
+
+
+def _ungrouped(column: Column) -> Floats | None:
+    """Read digits with one evident decimal mark at Arrow's own speed, or return None."""
+    cells = column.cells
+    if held := {mark for mark in ".," if _holds(column, mark)}:
+        if len(held) > 1 or held != marks_shown(column):
+            return None
+        cells = pc.replace_substring(cells, ",", ".") if "," in held else cells
+    with contextlib.suppress(pa.ArrowInvalid):
+        return _floats(cells)
+    with contextlib.suppress(pa.ArrowInvalid):
+        cells = pc.ascii_trim_whitespace(cells)
+        return _floats(pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING_WORDS)), None, cells))
+    return None
+
+
+def _as_typed(column: Column, marks_around: Callable[[], set[str]], point_is_usual: bool) -> Floats:
+    cells, codes = column.distinct()
+    texts = _tidied(cells)
+    with_point, with_comma = (_matches(texts, _pattern(mark)) for mark in ".,")
+    is_bad = np.asarray(texts.is_valid()) & ~with_point & ~with_comma
+    if is_bad.any():
+        percent = "could mean a share or a count of percent; write it without the sign, in the model's unit."
+        column.refuse(_matches(texts, r".*\d ?%")[codes], percent)
+        column.refuse(is_bad[codes], "is not a number; correct it, or leave it empty if it is missing.")
+    currencies = pc.struct_field(pc.extract_regex(cells, f"(?P<sign>{_CURRENCY})"), "sign")
+    if len(signs := pc.unique(currencies.drop_null())) > 1:
+        is_other = np.asarray(pc.not_equal(currencies, signs[0]).fill_null(False))
+        column.refuse(is_other[codes], f"is not in {signs[0]} like the cells above; use one currency.")
+
+    reads_comma = with_comma > with_point
+    if (is_open := _matches(texts, _TWO_READINGS)).any():
+        marks = _proved(with_point, with_comma) or marks_around()
+        if not marks and point_is_usual and not _hints_at_thousands(texts):
+            marks = {"."}
+        if len(marks) != 1:
+            column.refuse(
+                is_open[codes],
+                "is ambiguous, as its mark may set off decimals or thousands; "
+                "save the numbers without thousands separators, or with other than three decimals.",
+            )
+        reads_comma |= is_open & (marks == {","})
+    from_comma = pc.replace_substring(pc.replace_substring(texts, ".", ""), ",", ".")
+    return _floats(pc.replace_substring_regex(pc.if_else(reads_comma, from_comma, texts), "[, '’]", ""))[codes]
+
+
+def _hints_at_thousands(texts: pa.Array) -> bool:
+    """Say whether there is a comma, or a pair such as 950 and 12.500, which no one format of decimals writes."""
+    return bool(
+        _matches(texts, ".*,.*").any() or (_matches(texts, r"-?[1-9]\d*").any() and _matches(texts, r".*\.\d\d0").any())
+    )

@@ -1,0 +1,84 @@
+"""Parquet files, sized before they are unpacked."""
+
+from __future__ import annotations
+
+from typing import get_args
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from wayin.errors import InputError
+from wayin.tables import limits
+from wayin.tables.column import plain
+from wayin.tables.table import STORED_ORIGIN, Origin, Table
+
+SIGNATURE = b"PAR1"
+
+
+def read_parquet(data: bytes) -> Table:
+    try:
+        cells = _cells(data)
+        origin = (cells.schema.metadata or {}).get(STORED_ORIGIN, b"").decode()
+    except (pa.ArrowException, OSError, UnicodeError):
+        raise InputError("the Parquet file is damaged or cut short; write it again.") from None
+    if not cells.num_rows or not cells.num_columns:
+        raise InputError("the table has no rows; add the applicants.")
+    *names, last = cells.column_names
+    rows = cells.column(len(names))
+    if origin in get_args(Origin) and last == "row" and rows.type == pa.int64() and not rows.null_count:
+        cells = pa.table(cells.columns[:-1], [name.partition(" ")[2] for name in names])
+        return Table(cells, rows.to_numpy(), origin)
+    return Table(cells.replace_schema_metadata(), np.arange(1, len(cells) + 1), "typed")
+
+
+def _cells(data: bytes) -> pa.Table:
+    metadata = pq.read_metadata(pa.BufferReader(data))
+    groups = [metadata.row_group(position) for position in range(metadata.num_row_groups)]
+    rows = max(metadata.num_rows, sum(abs(group.num_rows) for group in groups))
+    limits.check_shape(rows, metadata.num_columns - (STORED_ORIGIN in (metadata.metadata or {})))
+    unpacked = sum(abs(group.total_byte_size) for group in groups)
+    limits.check_size(len(data), unpacked=unpacked, growth=limits.PARQUET_GROWTH)
+
+    schema = metadata.schema.to_arrow_schema()
+    names = [field.name for field in schema if _is_cell(field.type)]
+    if len(set(names)) < len(names):
+        raise InputError("two columns of the Parquet file have the same name; rename one.")
+    columns, text_size = [], 0
+    for name in names:
+        cells = _column(data, metadata, name)
+        limits.check_size(len(data), unpacked=(text_size := text_size + _size(cells)), growth=limits.PARQUET_GROWTH)
+        columns.append(cells)
+    columns = [plain(cells) for cells in columns]
+    table = pa.table(columns, names, metadata=schema.metadata or metadata.metadata)
+    table.validate(full=True)
+    return table
+
+
+def _is_cell(kind: pa.DataType) -> bool:
+    """Say whether a type can be a feature's value. Lists, structures and raw bytes cannot."""
+    is_opaque = isinstance(kind, pa.BaseExtensionType) or pa.types.is_fixed_size_binary(kind)
+    return not (is_opaque or pa.types.is_nested(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind))
+
+
+def _column(data: bytes, metadata: pq.FileMetaData, name: str) -> pa.ChunkedArray:
+    """Read text as a dictionary, so that one long value in a million rows can be measured before it is repeated."""
+    try:
+        file = pq.ParquetFile(pa.BufferReader(data), metadata=metadata, read_dictionary=[name])
+        return file.read([name]).column(name)
+    except (pa.ArrowNotImplementedError, OSError):  # delta-coded text has no dictionary form, so go by small steps
+        file = pq.ParquetFile(pa.BufferReader(data), metadata=metadata)
+    chunks, size = [], 0
+    for batch in file.iter_batches(256, columns=[name]):
+        limits.check_size(len(data), unpacked=(size := size + batch.nbytes), growth=limits.PARQUET_GROWTH)
+        chunks.append(batch.column(name))
+    return pa.chunked_array(chunks, file.schema_arrow.field(name).type)
+
+
+def _size(cells: pa.ChunkedArray) -> int:
+    """Return the bytes of text that a column holds once each value is written out."""
+    if not pa.types.is_dictionary(cells.type):
+        return int(cells.nbytes) if pa.types.is_string(cells.type) else 0
+    cells.validate(full=True)
+    return sum(pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0 for chunk in cells.chunks)

@@ -1,0 +1,44 @@
+"""The one way in for a table."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from wayin.errors import InputError, shown
+from wayin.tables import excel, limits, parquet
+from wayin.tables.column import from_series
+from wayin.tables.delimited import read_delimited
+from wayin.tables.table import Table
+
+
+def read_table(source: bytes | Path) -> Table:
+    """Read CSV, Excel or Parquet, told apart by content."""
+    data = _contents(source) if isinstance(source, Path) else source
+    limits.check_size(len(data))
+    if data.startswith(parquet.SIGNATURE + b"\x15"):  # the byte that opens a page or footer, unlike a heading "PAR1"
+        return parquet.read_parquet(data)
+    return excel.read_excel(data) if data.startswith(excel.SIGNATURES) else read_delimited(data)
+
+
+def as_table(source: pd.DataFrame | Table | Path | str) -> Table:
+    """Return a table from a file's path or a DataFrame, whose rows are numbered from 1 whatever its index."""
+    if isinstance(source, Table):
+        return source
+    if isinstance(source, Path | str):
+        return read_table(Path(source))
+    if not isinstance(source, pd.DataFrame):
+        raise InputError(f"a {type(source).__name__} is not a table; pass a pandas DataFrame or a file's path.")
+    cells = pa.table([from_series(series) for _, series in source.items()], [str(name) for name in source.columns])
+    return Table(cells, np.arange(1, len(source) + 1), "typed")
+
+
+def _contents(path: Path) -> bytes:
+    try:
+        limits.check_size(path.stat().st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{shown(str(path), 200)} cannot be read ({error.strerror}); check the path.") from None
