@@ -21,7 +21,7 @@ from wayin.tables.numbers import Floats, looks_numeric
 _FEW_VALUES = 20  # so few can be a category even if no value repeats
 _STEPS = 1_000  # at least, across a measured quantity
 _WRITTEN_DECIMALS = 4
-_ID = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[dD]|column 1|Unnamed: 0")
+_ID = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[dD]|column 1|Unnamed: 0|__index_level_0__")
 
 
 def draft_features(
@@ -33,7 +33,7 @@ def draft_features(
     """
     cells = as_table(table)
     left_out = {cells.position(name) for name in exclude}
-    names = [name for name in dict.fromkeys(cells.columns if columns is None else map(str, columns))]
+    names = list(dict.fromkeys(cells.columns if columns is None else map(str, columns)))
     names = [name for name in names if cells.position(name) not in left_out]
     if not len(cells) or not 0 < len(names) <= limits.FEATURES:
         raise InputError(f"a draft needs rows and 1 to {limits.FEATURES:,} columns; got {len(cells)} by {len(names)}.")
@@ -72,7 +72,8 @@ def _draft(table: Table, name: str, series: pd.Series | None, *, is_chosen: bool
         return _category(pd.Categorical(series))
     if not present:
         return {"type": "number", "nullable": True}
-    if looks_numeric(column) and series is None if column.is_text else not pa.types.is_boolean(column.cells.type):
+    is_typed_number = not column.is_text and not pa.types.is_boolean(column.cells.type)
+    if is_typed_number or (column.is_text and series is None and looks_numeric(column)):
         values = table.numbers(name)
         is_id = not is_chosen and _ID.fullmatch(name) and len(np.unique(values)) == len(values) > _FEW_VALUES
         return None if is_id else _number(values)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import io
+import math
 import re
 import statistics
 from collections import Counter
@@ -22,35 +24,32 @@ from wayin.tables import limits
 from wayin.tables.column import folded
 from wayin.tables.table import Origin, Table
 
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 _SEPARATORS = "\t;|,"  # on a tie the comma loses, as it also turns up inside numbers
 _HEAD_LINES = 200
+_HEAD_BYTES = 2**21
 _BATCH_CELLS = 200_000
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]+\s*")
+_UNKNOWN_FORMAT = "the file is not CSV, Excel or Parquet; save it as one of them, with CSV in UTF-8."
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt")
 
 
 def read_delimited(data: bytes) -> Table:
-    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
-    text = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
-    if text is None:
-        raise InputError("the file is not CSV, Excel or Parquet; save it as one of them, with CSV in UTF-8.")
-    data = data if text.encoding == "utf_8" else text.output()
-    del text  # it holds a decoded copy of the file
+    data = _utf8(data)
     head = _head(data)
-    separator = max(_SEPARATORS, key=lambda separator: _agreement(_leniently(head, separator)))
-    if not _agreement(_leniently(head, separator)):
-        separator = ","
+    agreement = {separator: _agreement(_leniently(head, separator)) for separator in _SEPARATORS}
+    separator = max(agreement, key=agreement.__getitem__) if any(agreement.values()) else ","
     return parse_delimited(data, separator, "commas" if separator == "," else "delimited")
 
 
 def parse_delimited(data: bytes, separator: str, origin: Origin) -> Table:
     """Read UTF-8. Rows are numbered as a spreadsheet shows them: titles and blank rows count."""
     head = _head(data)
-    if any("\0" in line for line in head):
-        raise InputError("the file holds binary data; save it as CSV, Excel or Parquet.")
     records = _leniently(head, separator)
     above = _header_position(records)
     names = [" ".join(name.replace("\ufeff", "").split()) for name in records[above]]
+    if any("\0" in name for name in names):
+        raise InputError(_UNKNOWN_FORMAT)
     lines = _count_lines(data)
     limits.check_shape(lines - above - 1, len(names))
     is_regular = len(records) == len(head) and not any(f'{separator} "' in line for line in head)
@@ -68,12 +67,18 @@ def parse_delimited(data: bytes, separator: str, origin: Origin) -> Table:
     return Table(cells, row_numbers, origin)
 
 
-def _lines(data: bytes) -> io.TextIOWrapper:
-    return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="")
+def _utf8(data: bytes) -> bytes:
+    """Take the first encoding that fits. The library's own favourite can be Windows-1252 for valid UTF-8."""
+    fits = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    if not fits:
+        raise InputError(_UNKNOWN_FORMAT)
+    text = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding))
+    return data if text.encoding == "utf_8" else str(text).encode()
 
 
 def _head(data: bytes) -> list[str]:
-    return list(islice(_lines(data), _HEAD_LINES))
+    """Return the first lines. They are cut short, since one endless line must not be split into cells."""
+    return list(islice(io.StringIO(data[:_HEAD_BYTES].decode("utf-8-sig", "ignore"), newline=""), _HEAD_LINES))
 
 
 def _count_lines(data: bytes) -> int:
@@ -84,12 +89,9 @@ def _count_lines(data: bytes) -> int:
 
 def _leniently(lines: list[str], separator: str) -> list[list[str]]:
     """Split the first lines to learn the layout. Their faults are reported when all rows are read."""
-    most = csv.field_size_limit()
     records: list[list[str]] = []
-    try:
-        records.extend(csv.reader((line[: 8 * most] for line in lines), delimiter=separator, skipinitialspace=True))
-    except csv.Error:
-        return records
+    with contextlib.suppress(csv.Error):
+        records.extend(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     return records
 
 
@@ -109,13 +111,12 @@ def _header_position(records: list[list[str]]) -> int:
     if not filled:
         raise InputError("the file has no table in its first rows; put column names first and applicants below.")
     usual = statistics.median_high(list(filled.values())[len(filled) // 2 :])
-    header = next(position for position, count in filled.items() if 2 * count > usual or 1 < count == usual / 2)
+    enough = min(usual // 2 + 1, max(2, usual // 2))
+    header = next(at for at, count in filled.items() if count + (not records[at][0]) >= enough)  # an index has no name
     for position, count in filled.items():
-        if position <= header:
-            continue
-        if any(map(_NUMBER.fullmatch, records[position])) or filled[header] >= usual:
-            break
-        if count > filled[header]:
+        if position > header and filled[header] < min(count, usual):
+            if any(map(_NUMBER.fullmatch, records[position])):
+                break
             header = position
     return header
 
@@ -154,11 +155,9 @@ def _read_irregular(data: bytes, separator: str, skip: int, names: list[str]) ->
 def _even_rows(data: bytes, separator: str, skip: int, names: list[str]) -> Iterator[list[str]]:
     """Yield rows at the header's width. Only empty cells are cut, and only unnamed ones are added."""
     width, named = len(names), max(position for position, name in enumerate(names, 1) if name or position == 1)
-    number = 0
+    lines, number = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline=""), 0
     try:
-        for number, row in enumerate(
-            csv.reader(_lines(data), delimiter=separator, skipinitialspace=True, strict=True), 1
-        ):
+        for number, row in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 1):
             if number <= skip:
                 continue
             if len(row) != width:

@@ -51,7 +51,8 @@ def _ranks(column: Column, rank: Callable[[str], int]) -> NDArray[np.int32]:
 
 def _categorical(ranks: NDArray[np.int32], values: Sequence[Level], ordered: bool = False) -> pd.Categorical:
     is_mixed = len(set(map(type, values))) > 1
-    return pd.Categorical.from_codes(ranks, pd.Index(values, dtype=object if is_mixed else None), ordered=ordered)
+    categories = pd.Index(np.array(values, object) if is_mixed else list(values))
+    return pd.Categorical.from_codes(ranks, categories, ordered=ordered)
 
 
 def parse_category(column: Column, values: Sequence[Level], *, nullable: bool, ordered: bool) -> pd.Categorical:
@@ -115,7 +116,8 @@ def infer_category(column: Column) -> pd.Categorical:
         for key, text, count in zip(keys, texts, np.bincount(codes).tolist(), strict=True):
             counts[key, text] += count
         commonest = dict(sorted(counts, key=lambda pair: (counts[pair], pair)))
-        levels = [commonest[key] or None for key in keys]
+        blanks = ("", "null") if "" in keys else ()  # terms spell a missing value "null", so it cannot also be a value
+        levels = [None if key in blanks else commonest[key] for key in keys]
     values = sorted({level for level in levels if level is not None})
     ranks: dict[Level | None, int] = {value: rank for rank, value in enumerate(values)}
     return _categorical(np.array([ranks.get(level, _MISSING) for level in levels], np.int32)[codes], values)

@@ -33,8 +33,7 @@ _TIDYING = (
 def _pattern(mark: str) -> str:
     """Return the pattern of a number with this decimal mark, its digits grouped in threes or as in India."""
     gap = "[, '’]" if mark == "." else "[. '’]"
-    whole = rf"\d+|[1-9]\d{{0,2}}(?:{gap}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
-    whole = whole if mark == "." else whole.rpartition("|")[0]
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:{gap}\d{{3}})+" + (r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else "")
     return rf"[+-]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
 
 
@@ -46,6 +45,8 @@ def _tidied(texts: pa.Array) -> pa.Array:
     """Return texts without padding and currency, with a minus sign in front, and null where they are missing."""
     is_odd = ~_matches(texts, r"-?\d[\d.,]*")
     odd = texts.filter(is_odd)
+    if _matches(odd, ".*[０-９].*").any():
+        odd = pc.utf8_normalize(pc.replace_substring_regex(odd, r"\p{No}", "?"), "NFKC")  # so that 10² is not 102
     for pattern, replacement in _TIDYING:
         odd = pc.replace_substring_regex(odd, pattern, replacement)
     odd = pc.if_else(pc.is_in(pc.utf8_lower(odd), pa.array(MISSING_WORDS)), None, odd)
@@ -56,22 +57,19 @@ def _proved(with_point: NDArray[np.bool_], with_comma: NDArray[np.bool_]) -> set
     return {mark for mark, only in ((".", with_point > with_comma), (",", with_comma > with_point)) if only.any()}
 
 
-def _sample(column: Column) -> pa.Array:
-    return _tidied(column.cells[:_SAMPLE].combine_chunks())
-
-
 def marks_shown(column: Column) -> set[str]:
     """Return the decimal marks that the first cells prove, if they are all numbers."""
-    texts = _sample(column).drop_null()
+    texts = _tidied(column.cells[:_SAMPLE].combine_chunks()).drop_null()
     with_point, with_comma = (_matches(texts, _pattern(mark)) for mark in ".,")
     return _proved(with_point, with_comma) if (with_point | with_comma).all() else set()
 
 
 def looks_numeric(column: Column) -> bool:
-    """Say whether text is meant as numbers: most of it is, and none has the leading zeros of a code."""
+    """Say whether text is meant as numbers: all of it is, or many are with a few slips, and none is a code like 01."""
     texts = _tidied(pc.unique(column.cells)[:_SAMPLE]).drop_null()
     is_number = _matches(texts, f"(?:{_pattern('.')}|{_pattern(',')}) ?%?")
-    return is_number.sum() >= 0.9 * max(len(texts), 1) and not _matches(texts, r"0\d+").any()
+    slips = len(texts) // 20
+    return int((~is_number).sum()) <= slips and not _matches(texts, r"0\d+").any()
 
 
 def parse_numbers(column: Column, marks_around: Callable[[], set[str]], *, point_is_usual: bool) -> Floats:
@@ -91,7 +89,8 @@ def parse_numbers(column: Column, marks_around: Callable[[], set[str]], *, point
 
 
 def _floats(cells: pa.Array | pa.ChunkedArray) -> Floats:
-    return np.require(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False), requirements="W")
+    values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return np.require(values, np.float64, requirements="W")
 
 
 def _holds(column: Column, mark: str) -> bool:
@@ -129,9 +128,10 @@ def _as_typed(column: Column, marks_around: Callable[[], set[str]], point_is_usu
 
     reads_comma = with_comma > with_point
     if (is_open := _matches(texts, _TWO_READINGS)).any():
-        marks = _proved(with_point, with_comma) or marks_around()
-        if not marks and point_is_usual and not _hints_at_thousands(texts):
-            marks = {"."}
+        if not (marks := _proved(with_point, with_comma)):
+            marks = marks_around()
+            if point_is_usual and not _matches(texts, ".*,.*").any() and (marks or not _hints_at_thousands(texts)):
+                marks = marks | {"."}  # against custom, a comma in another column is too little to go on
         if len(marks) != 1:
             column.refuse(
                 is_open[codes],
@@ -144,7 +144,5 @@ def _as_typed(column: Column, marks_around: Callable[[], set[str]], point_is_usu
 
 
 def _hints_at_thousands(texts: pa.Array) -> bool:
-    """Say whether there is a comma, or a pair such as 950 and 12.500, which no one format of decimals writes."""
-    return bool(
-        _matches(texts, ".*,.*").any() or (_matches(texts, r"-?[1-9]\d*").any() and _matches(texts, r".*\.\d\d0").any())
-    )
+    """Say whether there is a pair such as 950 and 12.500, which no one format of decimals writes."""
+    return bool(_matches(texts, r"-?[1-9]\d*").any() and _matches(texts, r".*\.\d\d0").any())

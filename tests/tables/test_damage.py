@@ -1,0 +1,95 @@
+"""Damaged files and bombs give an InputError, and nothing else."""
+
+import contextlib
+import io
+import zipfile
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.tables.files import category, number, parquet, workbook
+from wayin.errors import InputError
+from wayin.tables import limits, read_table
+
+CSV = 'Title\nx;c;n\n1.234,5;a;"é\nb"\n\n2;b;\n'.encode()
+COLUMNS = {"x": [1.5, 2.0], "c": ["a", "b"]}
+BOOK = workbook(a=[["x", "c"], [1.5, "a"], [2, "b"]])
+SHEET = "xl/worksheets/sheet1.xml"
+EDITS = st.lists(st.tuples(st.integers(0, 10**6), st.integers(0, 2), st.binary(max_size=2)), min_size=1, max_size=3)
+
+
+def damaged(data, edits):
+    for position, cut, put in edits:
+        at = position % len(data)
+        data = data[:at] + put + data[at + (cut or len(put)) :]
+    return data
+
+
+def with_sheet(content):
+    with (
+        zipfile.ZipFile(io.BytesIO(BOOK)) as old,
+        zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, content(old.read(name)) if name == SHEET else old.read(name))
+    return file.getvalue()
+
+
+def reads_or_refuses(data):
+    try:
+        table = read_table(data)
+    except InputError:
+        return
+    assert read_table(table.to_parquet()) == table
+    with contextlib.suppress(InputError):
+        assert len(table.frame([number("x"), category("c", "a", "b")], table.columns)) == len(table)
+
+
+@settings(max_examples=200)
+@given(st.sampled_from([CSV, parquet(COLUMNS, compression="none"), read_table(CSV).to_parquet()]), EDITS)
+def test_damaged_text_and_parquet(data, edits):
+    reads_or_refuses(damaged(data, edits))
+
+
+@given(st.binary(max_size=40) | st.text('x,;c"\n\r 1.\t', max_size=30).map(str.encode))
+def test_noise(data):
+    reads_or_refuses(data)
+
+
+@settings(max_examples=12)
+@given(EDITS, st.booleans())
+def test_damaged_workbooks(edits, inside):
+    reads_or_refuses(with_sheet(lambda sheet: damaged(sheet, edits)) if inside else damaged(BOOK, edits))
+
+
+def test_excel_that_unpacks_too_far(monkeypatch):
+    monkeypatch.setattr(limits, "ANY_FILE_UNPACKS_TO", 2**20)
+    with pytest.raises(InputError, match="unpacks to more"):
+        read_table(with_sheet(lambda sheet: sheet + b" " * 2**23))
+
+
+def test_excel_with_cells_in_opposite_corners():
+    with pytest.raises(InputError, match="far outside"):
+        read_table(workbook(a={"A1": "x", "A2": 1, "XFD1048576": 1}))
+
+
+def test_parquet_that_repeats_a_long_text():
+    cells = pa.DictionaryArray.from_arrays(np.zeros(100_000, np.int32), ["x" * 100_000])
+    with pytest.raises(InputError, match="unpacks to more"):
+        read_table(parquet({"c": cells}, store_schema=False, write_statistics=False))
+
+
+def test_parquet_with_too_many_rows():
+    with pytest.raises(InputError, match="10,000,000 rows"):
+        read_table(parquet({"x": pa.nulls(limits.ROWS + 1, pa.bool_())}))
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "noun"), [(5_001, 1, "columns"), (1, limits.ROWS + 1, "rows"), (5_000, 60_000, "cells")]
+)
+def test_text_past_a_limit(header, rows, noun):
+    with pytest.raises(InputError, match=f"more than .* {noun}"):
+        read_table(b",".join([b"x"] * header) + b"\n" * (rows + 1))
