@@ -65,6 +65,7 @@ def test_every_saved_form_gives_the_same_applicants_and_survives_storage(form):
     ("data", "message"),
     [
         (b"", "no table"),
+        (b"30,1.5\n40,2\n", "row 1 holds numbers"),
         (b"a,b\n", "no rows under its header"),
         (b"a,b\n1,2\n1,234,5\n", "row 3.* has 3 cells"),
         (b"a,b,c\n1,2,3\n\n4,5\n", "row 4.* has 2 cells"),

@@ -50,6 +50,9 @@ def parse_delimited(data: bytes, separator: str, origin: Origin) -> Table:
     names = [" ".join(name.replace("\ufeff", "").split()) for name in records[above]]
     if any("\0" in name for name in names):
         raise InputError(_UNKNOWN_FORMAT)
+    given = list(filter(None, names))
+    if all(map(_NUMBER.fullmatch, given)) and given != list(map(str, range(len(given)))):  # pandas' default names
+        raise InputError(f"row {above + 1} holds numbers where column names belong; give each column a heading.")
     lines = _count_lines(data)
     limits.check_shape(lines - above - 1, len(names))
     is_regular = len(records) == len(head) and not any(f'{separator} "' in line for line in head)

@@ -45,9 +45,15 @@ def _cells(data: bytes) -> pa.Table:
     names = [field.name for field in schema if _is_cell(field.type)]
     if len(set(names)) < len(names):
         raise InputError("two columns of the Parquet file have the same name; rename one.")
+    # As a dictionary, one long text in a million rows can be measured before it is repeated.
+    coded = pq.ParquetFile(pa.BufferReader(data), metadata=metadata, read_dictionary=names)
+    uncoded = pq.ParquetFile(pa.BufferReader(data), metadata=metadata)
     columns, text_size = [], 0
     for name in names:
-        cells = _column(data, metadata, name)
+        try:
+            cells = coded.read([name], use_threads=False).column(name)
+        except (pa.ArrowNotImplementedError, OSError):  # delta-coded text has no dictionary form
+            cells = _in_small_steps(uncoded, name, len(data))
         limits.check_size(len(data), unpacked=(text_size := text_size + _size(cells)), growth=limits.PARQUET_GROWTH)
         columns.append(cells)
     columns = [plain(cells) for cells in columns]
@@ -62,16 +68,10 @@ def _is_cell(kind: pa.DataType) -> bool:
     return not (is_opaque or pa.types.is_nested(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind))
 
 
-def _column(data: bytes, metadata: pq.FileMetaData, name: str) -> pa.ChunkedArray:
-    """Read text as a dictionary, so that one long value in a million rows can be measured before it is repeated."""
-    try:
-        file = pq.ParquetFile(pa.BufferReader(data), metadata=metadata, read_dictionary=[name])
-        return file.read([name]).column(name)
-    except (pa.ArrowNotImplementedError, OSError):  # delta-coded text has no dictionary form, so go by small steps
-        file = pq.ParquetFile(pa.BufferReader(data), metadata=metadata)
+def _in_small_steps(file: pq.ParquetFile, name: str, file_size: int) -> pa.ChunkedArray:
     chunks, size = [], 0
     for batch in file.iter_batches(256, columns=[name]):
-        limits.check_size(len(data), unpacked=(size := size + batch.nbytes), growth=limits.PARQUET_GROWTH)
+        limits.check_size(file_size, unpacked=(size := size + batch.nbytes), growth=limits.PARQUET_GROWTH)
         chunks.append(batch.column(name))
     return pa.chunked_array(chunks, file.schema_arrow.field(name).type)
 
