@@ -1,1 +1,20 @@
-"""Exact algorithmic recourse."""
+"""Exact algorithmic recourse: the cheapest change that gets a denied applicant approved."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from wayin.errors import Cancelled, InputError, WayinError
+
+if TYPE_CHECKING:
+    from wayin.facade import Control, Model, load
+
+__all__ = ["Cancelled", "Control", "InputError", "Model", "WayinError", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that commands which solve nothing start quickly."""
+    if name not in __all__:
+        raise AttributeError(f"module 'wayin' has no attribute {name!r}")
+    return globals().setdefault(name, getattr(importlib.import_module("wayin.facade"), name))

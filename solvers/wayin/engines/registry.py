@@ -1,0 +1,24 @@
+"""Engines by name. Each is imported on first use, since the solvers are slow to load."""
+
+from __future__ import annotations
+
+import importlib
+from functools import cache
+from typing import cast
+
+from wayin.engines.protocol import Engine
+from wayin.errors import InputError
+from wayin.lowering.problem import Problem
+from wayin.model.options import EngineName
+
+
+@cache
+def engine_named(name: EngineName) -> Engine:
+    return cast(Engine, importlib.import_module(f"wayin.engines.{name}").ENGINE)
+
+
+def engine_for(problem: Problem, name: EngineName) -> Engine:
+    engine = engine_named(name)
+    if reason := engine.unsupported(problem):
+        raise InputError(f"{name!r} cannot solve this model: {reason}. Use 'search' or 'auto'.", "engine")
+    return engine

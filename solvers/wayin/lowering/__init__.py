@@ -1,0 +1,1 @@
+"""From a document to the tables that replay and every engine read."""

@@ -1,0 +1,139 @@
+"""Trees and scorecards as one flat forest."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NoReturn
+
+import numpy as np
+
+from wayin import limits
+from wayin.errors import InputError, shown, suggestion
+from wayin.lowering.inputs import InputList
+from wayin.lowering.scorer import LEAF, MISSING, RIGHT, Forest
+from wayin.model.classifiers import Card, Node, Scorecard, Trees
+from wayin.model.features import Category, spelt
+
+
+class _Nodes:
+    """Builds a forest in preorder, so a split's left child is the next node."""
+
+    def __init__(self) -> None:
+        self.roots: list[int] = []
+        self.links: list[int] = []
+        self.values: list[float] = []
+
+    def leaf(self, value: float) -> None:
+        self.links += (LEAF, 0, 0, 0)
+        self.values.append(value)
+
+    def split(self, reads: int, threshold: float) -> int:
+        node = len(self.values)
+        self.links += (reads, node + 1, 0, node + 1)
+        self.values.append(threshold)
+        return node
+
+    def begin_right(self, node: int, takes_missing: bool) -> None:
+        self.links[4 * node + RIGHT] = len(self.values)
+        if takes_missing:
+            self.links[4 * node + MISSING] = len(self.values)
+
+    def bins(self, reads: int, thresholds: Sequence[float], points: Sequence[float]) -> None:
+        if not thresholds:
+            return self.leaf(points[0])
+        middle = len(thresholds) // 2
+        node = self.split(reads, thresholds[middle])
+        self.bins(reads, thresholds[:middle], points[: middle + 1])
+        self.begin_right(node, False)
+        return self.bins(reads, thresholds[middle + 1 :], points[middle + 1 :])
+
+    def pack(self, base: float, divisor: float) -> Forest:
+        root, links = np.array([*self.roots, len(self.values)]), np.array(self.links, np.uint32).reshape(-1, 4)
+        return Forest(root=root, links=links, value=np.array(self.values), base=base, divisor=divisor)
+
+
+def lower_trees(trees: Trees, inputs: InputList) -> Forest:
+    nodes = _Nodes()
+    known: dict[object, int] = {}
+
+    def fail(message: str) -> NoReturn:
+        raise InputError(message, f"classifier.trees[{len(nodes.roots) - 1}]")
+
+    def reads(node: Node) -> int:
+        field = f"classifier.trees[{len(nodes.roots) - 1}].term"
+        if "values" not in node:
+            return inputs.term(node["term"], field)
+        position = inputs.document.position(node["term"], field)
+        feature = inputs.document.features[position]
+        if not isinstance(feature, Category):
+            fail(f"{shown(feature.name)} is a number; split it with `threshold`, not `values`.")
+        listed = {feature.rank(level, field) for level in node["values"]}
+        table: list[float] = [rank not in listed for rank in range(len(feature.values))]
+        return inputs.table(position, [*table, 0 if len(table) in listed else math.nan if "missing" in node else 1])
+
+    def add(node: Node, depth: int) -> None:
+        if len(node) == 1 and "value" in node:
+            return nodes.leaf(node["value"])
+        is_split = "term" in node and "left" in node and "right" in node and ("values" in node) != ("threshold" in node)
+        if not is_split or "value" in node:
+            fail(f"a node has the keys {sorted(node)}; give `value` alone, or term, threshold, left and right.")
+        if depth == limits.TREE_DEPTH:
+            fail(f"this tree has more than {limits.TREE_DEPTH} levels; fit a shallower one.")
+        key = (node["term"], "missing" in node, *node["values"]) if "values" in node else node["term"]
+        if key not in known:
+            known[key] = reads(node)
+        if "missing" not in node and inputs.can_be_missing[known[key]]:
+            fail(f"{shown(node['term'])} can be missing; give the feature a `fill`, or each of its nodes `missing`.")
+        split = nodes.split(known[key], node.get("threshold", 0.5))
+        add(node["left"], depth + 1)
+        nodes.begin_right(split, node.get("missing") == "right")
+        return add(node["right"], depth + 1)
+
+    for tree in trees.trees:
+        nodes.roots.append(len(nodes.values))
+        add(tree, 0)
+        if len(nodes.values) > limits.TREE_NODES:
+            fail(f"the trees have more than {limits.TREE_NODES:,} nodes; fit fewer or shallower ones.")
+    return nodes.pack(trees.base, trees.divisor)
+
+
+def lower_scorecard(scorecard: Scorecard, inputs: InputList) -> Forest:
+    nodes, document = _Nodes(), inputs.document
+    for position in sorted(document.position(name, "classifier.characteristics") for name in scorecard.characteristics):
+        feature = document.features[position]
+        card, field = scorecard.characteristics[feature.name], f"classifier.characteristics.{feature.name}"
+        nodes.roots.append(len(nodes.values))
+        if isinstance(feature, Category):
+            points = category_points(feature, card, field)
+            reads = inputs.table(position, range(len(points)))
+            nodes.bins(reads, [rank + 0.5 for rank in range(len(points) - 1)], points)
+            continue
+        if card.edges is None or not isinstance(card.points, list):
+            raise InputError("this feature is a number; give its card `edges` and a list of `points`.", field)
+        reads = inputs.term(feature.name, field)
+        if inputs.can_be_missing[reads] and card.missing is None:
+            raise InputError("this can be missing; give the card `missing` points, or the feature a `fill`.", field)
+        present = nodes.split(reads, math.inf)
+        nodes.bins(reads, [math.nextafter(edge, -math.inf) for edge in card.edges], card.points)
+        nodes.begin_right(present, True)
+        nodes.leaf(card.missing or 0.0)
+    return nodes.pack(scorecard.base, 1.0)
+
+
+def category_points(feature: Category, card: Card, field: str) -> list[float]:
+    """Return the points that each level scores."""
+    if not isinstance(card.points, dict):
+        raise InputError("this feature is a category; give its card `points` as {value: points}.", field)
+    names = list(map(spelt, feature.levels))
+    for name in card.points.keys() - set(names):
+        raise InputError(f"{shown(name)} is not a value of {feature.name}. {suggestion(name, names)}", field)
+    points = dict(card.points)
+    if feature.nullable and feature.fill is not None and spelt(feature.fill) in points:
+        points[spelt(None)] = points[spelt(feature.fill)]
+    elif feature.nullable and card.missing is not None:
+        points[spelt(None)] = card.missing
+    for name in names:
+        if name not in points:
+            raise InputError(f"the value {shown(name)} has no points; add them.", field)
+    return [points[name] for name in names]

@@ -1,0 +1,149 @@
+"""A dataclass that kernels receive as one pointer.
+
+Numba passes a tuple of arrays by value and counts a reference to each at every call, which costs more than
+a node of the search. A `Struct` keeps its arrays alive in Python, and kernels read them through a header.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+import struct
+from typing import Annotated, Any, ClassVar, dataclass_transform, get_args, get_origin, get_type_hints
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import NativeValue, box, models, register_model, unbox
+from numba.np.arrayobj import populate_array
+from numpy.typing import NDArray
+
+Floats = Annotated[NDArray[np.float64], np.float64, 1]
+Floats2 = Annotated[NDArray[np.float64], np.float64, 2]
+Ints = Annotated[NDArray[np.int64], np.int64, 1]
+Ints2 = Annotated[NDArray[np.int64], np.int64, 2]
+Indices = Annotated[NDArray[np.uint32], np.uint32, 1]  # unsigned, so that indexing needs no check for wraparound
+Indices2 = Annotated[NDArray[np.uint32], np.uint32, 2]
+Bools = Annotated[NDArray[np.bool_], np.bool_, 1]
+Bools2 = Annotated[NDArray[np.bool_], np.bool_, 2]
+
+_SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+_WORD = ir.IntType(64)
+
+
+class _StructType(types.Type):  # type: ignore[misc]
+    def __init__(self, name: str, members: dict[str, tuple[int, Any]]) -> None:
+        self.members = members  # name → (word in the header, type)
+        super().__init__(name)
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class Struct:
+    """Subclasses declare fields. Arrays, numbers and structs reach kernels; other fields stay in Python.
+
+    An array field takes anything that converts to its type. Kernels may write to arrays and numbers, so a
+    struct that they write to belongs to one thread at a time.
+    """
+
+    _numba_type_: ClassVar[_StructType]
+    _arrays: ClassVar[dict[str, tuple[type, int]]]
+    _packing: ClassVar[struct.Struct]
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(cls, kw_only=True, eq=False, repr=False)
+        members, cls._arrays, layout = {}, {}, "q"  # the header opens with the Python object's address
+        for name, hint in get_type_hints(cls, include_extras=True).items():
+            if get_origin(hint) is Annotated:
+                _, dtype, ndim = get_args(hint)
+                cls._arrays[name] = (dtype, ndim)
+                members[name] = (len(layout), types.Array(numba.from_dtype(np.dtype(dtype)), ndim, "C"))
+                layout += "q" * (1 + ndim)
+            elif kind := _SCALARS.get(hint, getattr(hint, "_numba_type_", None)):
+                members[name] = (len(layout), kind)
+                layout += "d" if hint is float else "q"
+        cls._numba_type_ = _StructType(f"{cls.__module__}.{cls.__name__}", members)
+        cls._packing = struct.Struct(f"={layout}")
+
+    def __post_init__(self) -> None:
+        words: list[float] = [id(self)]
+        for name in self._numba_type_.members:
+            value = getattr(self, name)
+            if name in self._arrays:
+                dtype, ndim = self._arrays[name]
+                value = vars(self)[name] = np.ascontiguousarray(value, dtype)
+                assert value.ndim == ndim, name
+                words += (value.ctypes.data, *value.shape)
+            else:
+                words.append(getattr(value, "_address", value))
+        header = np.frombuffer(self._packing.pack(*words), np.int64).copy()
+        vars(self).update(_header=header, _address=header.ctypes.data)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copy and pickle by fields, since the header holds addresses."""
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+        return operator.methodcaller("__call__", **fields), (type(self),)
+
+
+register_model(_StructType)(models.OpaqueModel)
+
+
+@infer_getattr
+class _Members(AttributeTemplate):  # type: ignore[misc]
+    key = _StructType
+
+    def generic_resolve(self, kind: _StructType, name: str) -> Any:
+        return kind.members[name][1] if name in kind.members else None
+
+
+def _slot(builder: Any, header: Any, word: int, kind: Any) -> Any:
+    return builder.bitcast(builder.gep(header, [_WORD(8 * word)]), kind.as_pointer())
+
+
+def _load_fixed(builder: Any, header: Any, word: int, kind: Any) -> Any:
+    """Load an address or a length, telling LLVM that it never changes so that loops need not reload it."""
+    value = builder.load(_slot(builder, header, word, kind))
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
+def _get(context: Any, builder: Any, owner: _StructType, header: Any, name: str) -> Any:
+    word, kind = owner.members[name]
+    if isinstance(kind, _StructType):
+        return _load_fixed(builder, header, word, cgutils.voidptr_t)
+    if not isinstance(kind, types.Array):
+        return context.unpack_value(builder, kind, _slot(builder, header, word, context.get_data_type(kind)))
+    array, item = context.make_array(kind)(context, builder), context.get_data_type(kind.dtype)
+    size = _WORD(context.get_abi_sizeof(item))
+    shape = [_load_fixed(builder, header, word + 1 + axis, _WORD) for axis in range(kind.ndim)]
+    strides = [builder.mul(length, size) for length in shape[1:]] + [size]
+    data = _load_fixed(builder, header, word, item.as_pointer())
+    return populate_array(array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None)._getvalue()
+
+
+def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
+    word, kind = signature.args[0].members[name]
+    value = context.cast(builder, arguments[1], signature.args[1], kind)
+    context.pack_value(builder, kind, value, _slot(builder, arguments[0], word, context.get_data_type(kind)))
+
+
+def _from_python(_: _StructType, instance: Any, c: Any) -> Any:
+    address = c.pyapi.object_getattr_string(instance, "_address")
+    header = c.pyapi.long_as_voidptr(address)
+    c.pyapi.decref(address)
+    return NativeValue(header)
+
+
+def _to_python(_: _StructType, header: Any, c: Any) -> Any:
+    instance = _load_fixed(c.builder, header, 0, c.pyapi.pyobj)
+    c.pyapi.incref(instance)
+    return instance
+
+
+lower_getattr_generic(_StructType)(_get)
+lower_setattr_generic(_StructType)(_set)
+unbox(_StructType)(_from_python)
+box(_StructType)(_to_python)

@@ -1,0 +1,1 @@
+"""Solve for applicants, and explain the answers."""

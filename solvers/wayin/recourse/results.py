@@ -1,0 +1,117 @@
+"""Recommendations: kept as columns, and spelt out one applicant at a time on demand."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any, overload
+
+import numpy as np
+import pandas as pd
+
+from wayin.engines.protocol import NAMES
+from wayin.lowering.problem import Problem
+from wayin.recourse.plan import Plan, describe
+from wayin.recourse.solve import APPROVED, NO_RECOURSE, RECOURSE, STATUSES, Solution, Status
+from wayin.replay.decide import Decisions
+
+
+@dataclass(frozen=True, slots=True)
+class Recommendation:
+    status: Status
+    score: float
+    engine: str | None  # None where nothing had to be solved
+    optimal: bool | None  # whether the first plan is proved cheapest
+    lower_bound: float | None  # no plan is cheaper
+    exact: bool  # false if time ran out, on the first plan or a further one
+    broken_rules: tuple[str, ...]
+    plans: tuple[Plan, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "status": self.status,
+            "score": self.score,
+            "engine": self.engine,
+            "optimal": self.optimal,
+            "lower_bound": self.lower_bound,
+            "exact": self.exact,
+            "broken_rules": list(self.broken_rules),
+            "plans": [plan.to_json() for plan in self.plans],
+        }
+
+
+class Recommendations(Sequence[Recommendation]):
+    """One result for each applicant, in order."""
+
+    def __init__(
+        self, problem: Problem, decisions: Decisions, rounds: Sequence[Solution], index: pd.Index | None = None
+    ) -> None:
+        self._problem, self._decisions, self._rounds, self._index = problem, decisions, rounds, index
+
+    @property
+    def model_id(self) -> str:
+        return self._problem.document.id
+
+    @property
+    def exact(self) -> bool:
+        """Whether every answer is proved."""
+        return all((solution.bound == solution.cost).all() for solution in self._rounds)
+
+    def __len__(self) -> int:
+        return len(self._decisions)
+
+    def __iter__(self) -> Iterator[Recommendation]:
+        return map(self._one, range(len(self)))
+
+    @overload
+    def __getitem__(self, row: int) -> Recommendation: ...
+    @overload
+    def __getitem__(self, row: slice) -> list[Recommendation]: ...
+    def __getitem__(self, row: int | slice) -> Recommendation | list[Recommendation]:
+        rows = range(len(self))[row]
+        return self._one(rows) if isinstance(rows, int) else [self._one(each) for each in rows]
+
+    def __repr__(self) -> str:
+        counts = np.bincount(self._rounds[0].status, minlength=len(STATUSES))
+        return f"<Recommendations: {', '.join(f'{n:,} {name}' for name, n in zip(STATUSES, counts, strict=True))}>"
+
+    def to_json(self) -> dict[str, Any]:
+        return {"model_id": self.model_id, "results": [result.to_json() for result in self]}
+
+    def to_frame(self, *, sentences: bool = True) -> pd.DataFrame:
+        """One row for each applicant, under the index that they came with, describing the first plan."""
+        first = self._rounds[0]
+        has_plan = first.status == RECOURSE
+        frame = pd.DataFrame(
+            {
+                "status": pd.Categorical.from_codes(first.status.astype(np.int8), pd.Index(STATUSES)),
+                "score": self._decisions.score,
+                "cost": np.where(has_plan, first.cost, np.nan),
+                "lower_bound": np.where((first.status != APPROVED) & (first.bound < np.inf), first.bound, np.nan),
+                "optimal": pd.arrays.BooleanArray(first.bound == first.cost, ~has_plan),
+            },
+            index=self._index,
+        )
+        if sentences:
+            frame["plan"] = [self._plan(first, row).sentence if has else None for row, has in enumerate(has_plan)]
+        return frame
+
+    def _plan(self, solution: Solution, row: int) -> Plan:
+        optimal = solution.bound.item(row) == solution.cost.item(row)
+        return describe(self._problem, self._decisions.values[row], solution.replayed, row, optimal=optimal)
+
+    def _one(self, row: int) -> Recommendation:
+        first, rules = self._rounds[0], self._problem.document.rules
+        status, bound = first.status.item(row), first.bound.item(row)
+        plans = tuple([self._plan(each, row) for each in self._rounds if each.status.item(row) == RECOURSE])
+        return Recommendation(
+            status=STATUSES[status],
+            score=self._decisions.score.item(row),
+            engine=None if status == APPROVED else NAMES[first.engine.item(row)],
+            optimal=plans[0].optimal if plans else None,
+            lower_bound=None if status in (APPROVED, NO_RECOURSE) else bound,
+            exact=all([each.bound.item(row) == each.cost.item(row) for each in self._rounds]),
+            broken_rules=tuple(compress(rules, self._decisions.broken[row].tolist())) if rules else (),
+            plans=plans,
+        )

@@ -1,0 +1,64 @@
+"""Spread a batch over the machine's cores."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from wayin.engines.protocol import Stop
+from wayin.errors import Cancelled
+
+_FIRST_CHUNK = 2
+_LARGEST_CHUNK = 16_384
+_ALONE_SECONDS = 0.002  # a batch that is done by then is not worth a thread
+_CHUNK_SECONDS = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Control:
+    """How to run long work. None of it changes a proved answer."""
+
+    threads: int | None = None  # all cores by default
+    stop: Stop = field(default_factory=Stop)  # once set, the work raises `Cancelled`
+    on_progress: Callable[[int], None] | None = None  # told each count of newly finished rows, from any thread
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def spread(work: Callable[[slice], None], count: int, control: Control) -> None:
+    """Call `work` on slices that cover `count` rows, sized by how long the earlier ones took."""
+    lock, taken, threads = threading.Lock(), 0, 1
+
+    def drain(until: float) -> None:
+        nonlocal taken
+        size = _FIRST_CHUNK
+        while not control.stop.is_set() and (started := time.monotonic()) < until:
+            with lock:
+                share = count if threads == 1 else max(1, (count - taken) // (2 * threads))
+                part = slice(taken, taken := min(count, taken + min(size, share)))
+            if part.start == part.stop:
+                return
+            work(part)
+            if control.on_progress:
+                control.on_progress(part.stop - part.start)
+            pace = _CHUNK_SECONDS / max(time.monotonic() - started, 1e-6)
+            size = int(min(max((part.stop - part.start) * min(pace, 16), 1), _LARGEST_CHUNK))
+
+    drain(time.monotonic() + _ALONE_SECONDS)
+    if taken < count:
+        threads = control.threads or cores()
+        with ThreadPoolExecutor(threads, "wayin-solve") as pool:  # this thread only waits, so Ctrl-C reaches it
+            try:
+                for future in [pool.submit(drain, float("inf")) for _ in range(threads)]:
+                    future.result()
+            except BaseException:
+                control.stop.set()
+                raise
+    if control.stop.is_set():
+        raise Cancelled("The work was stopped before it finished.")

@@ -1,0 +1,127 @@
+"""Exact results from float arithmetic, by carrying each rounding error along.
+
+A `Wide` number is (high, low, error, denominator): the true value is within `error` of high + low, and
+is a fraction whose denominator is at most `denominator`. That is nearly always enough to name the nearest
+float, or to prove a value zero. Where it is not, callers turn to Python's fractions.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numba
+import numpy as np
+
+from wayin.native.jit import inline, kernel, rare
+from wayin.replay.point import Point
+
+Wide = tuple[float, float, float, float]
+
+EPSILON = 2.0**-52
+_WIDE_EPSILON = 2.0**-100
+_UNDERFLOW = 1e-290
+
+
+@inline
+def two_sum(a: float, b: float) -> tuple[float, float]:
+    """Return a + b rounded, and the exact remainder (Knuth)."""
+    total = a + b
+    part = total - a
+    return total, (a - (total - part)) + (b - part)
+
+
+@inline
+def _halves(a: float) -> tuple[float, float]:
+    scaled = 134217729.0 * a
+    high = scaled - (scaled - a)
+    return high, a - high
+
+
+@inline
+def two_product(a: float, b: float) -> tuple[float, float]:
+    """Return a × b rounded, and the exact remainder (Dekker)."""
+    product = a * b
+    (a_high, a_low), (b_high, b_low) = _halves(a), _halves(b)
+    return product, ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low
+
+
+@kernel
+def as_written(x: float) -> tuple[float, float]:
+    """Return (d − x, scale) for the shortest decimal d that reads back as x, with d × scale whole.
+
+    The scale is infinite where d has more than 22 places or x is beyond 2**53.
+    """
+    if abs(x) >= 2.0**53:
+        return 0.0, math.inf
+    if x == np.rint(x):
+        return 0.0, 1.0
+    scale = 1.0
+    for _ in range(22):
+        scale *= 10.0
+        high, low = two_product(x, scale)
+        excess = (high - np.rint(high)) + low
+        rest = (np.rint(excess) - excess) / scale
+        if x + rest == x:
+            return rest, scale
+    return 0.0, math.inf
+
+
+@inline
+def wide_add(a: Wide, b: Wide) -> Wide:
+    high, low = two_sum(a[0], b[0])
+    high, low = two_sum(high, low + (a[1] + b[1]))
+    return high, low, a[2] + b[2] + _WIDE_EPSILON * (abs(a[0]) + abs(b[0])), a[3] * b[3]
+
+
+@inline
+def wide_multiply(a: Wide, b: Wide) -> Wide:
+    high, low = two_product(a[0], b[0])
+    high, low = two_sum(high, low + (a[0] * b[1] + a[1] * b[0]))
+    error = 2 * (a[2] * abs(b[0]) + b[2] * abs(a[0]) + a[2] * b[2]) + _WIDE_EPSILON * abs(high) + _UNDERFLOW
+    return high, low, error, a[3] * b[3]
+
+
+@inline
+def wide_divide(a: Wide, b: Wide) -> Wide:
+    first = a[0] / b[0]
+    left = wide_add(a, wide_multiply((-first, 0.0, 0.0, 1.0), b))
+    high, low = two_sum(first, left[0] / b[0])
+    error = 4 * left[2] / abs(b[0]) + _WIDE_EPSILON * abs(high) + _UNDERFLOW if abs(b[0]) > 2 * b[2] else math.inf
+    return high, low, error, 2 * abs(b[0]) * b[3] * a[3]
+
+
+@inline
+def is_zero(x: Wide) -> bool:
+    """A fraction that is nearer to zero than one over its denominator is zero."""
+    return (abs(x[0]) + x[2]) * x[3] < 0.5
+
+
+@inline
+def nearest(x: Wide) -> float:
+    """Return the float nearest to x, or NaN if the error leaves that open."""
+    high, low, error, _ = x
+    if high + (low + 2 * error) == high and high + (low - 2 * error) == high:
+        return high
+    return 0.0 if is_zero(x) else math.nan
+
+
+@kernel
+def exact_sum(point: Point, count: int) -> float:
+    """Return `math.fsum(point.terms[:count])`."""
+    terms, high, low, lost = point.terms, 0.0, 0.0, 0.0
+    for i in range(count):
+        high, error = two_sum(high, terms[i])
+        low, error = two_sum(low, error)
+        lost += abs(error)
+    high, low = two_sum(high, low)
+    if lost == 0 or not math.isfinite(high):
+        return high
+    result = nearest((high, low, lost + EPSILON * abs(low), math.inf))
+    return result if result == result else _sum_in_python(point, count)
+
+
+@rare
+def _sum_in_python(point: Point, count: int) -> float:
+    with numba.objmode(result="float64"):
+        result = math.fsum(point.terms[:count])
+    return result

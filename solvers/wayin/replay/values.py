@@ -1,0 +1,149 @@
+"""Feature values, formulas and linear forms, exact on the decimals as written."""
+
+from __future__ import annotations
+
+import math
+
+import numba
+import numpy as np
+
+from wayin.lowering.forms import COUNT, FORMULA, LEVEL, OWN
+from wayin.lowering.formulas import ADD, CONSTANT, DIVIDE, MULTIPLY, READ
+from wayin.lowering.problem import Tables
+from wayin.native.jit import inline, kernel, rare
+from wayin.replay import fractions
+from wayin.replay.floats import EPSILON, Wide, as_written, is_zero, nearest, wide_add, wide_divide, wide_multiply
+from wayin.replay.point import Point
+
+
+@inline
+def own_scale(point: Point, feature: int) -> float:
+    if point.own_scale[feature] == 0:
+        point.own_rest[feature], point.own_scale[feature] = as_written(point.own[feature])
+    return float(point.own_scale[feature])
+
+
+@kernel
+def _wide_value(tables: Tables, point: Point, feature: int, count: float) -> Wide:
+    grid, own, scale = tables.grid, point.own[feature], own_scale(point, feature)
+    error = EPSILON * abs(own) + 5e-324 if scale == math.inf else 2.0**-100 * abs(own)
+    move = wide_multiply((count, 0.0, 0.0, 1.0), (grid.step[feature], grid.step_rest[feature], 0.0, 1.0))
+    high, low, error, _ = wide_add((own, point.own_rest[feature], error, 1.0), move)
+    return high, low, error, max(scale, grid.step_scale[feature])
+
+
+@kernel
+def value_at(tables: Tables, point: Point, feature: int, count: float) -> float:
+    """Return the float nearest to the applicant's own value plus `count` steps."""
+    own: float = point.own[feature]
+    if count == 0:
+        return own
+    move: float = count * tables.grid.step[feature]
+    if tables.grid.step_scale[feature] == 1 and own == np.rint(own) and abs(own) + abs(move) < 2.0**53:
+        return own + move
+    value = nearest(_wide_value(tables, point, feature, count))
+    return value if value == value else _value_in_python(tables, point, feature, count)
+
+
+@kernel
+def last_count(tables: Tables, point: Point, feature: int, threshold: float) -> float:
+    """Return the highest count whose value is at most `threshold`, kept within one of the feature's bounds."""
+    own, step = point.own[feature], tables.grid.step[feature]
+    low, high = point.down[feature] - 1, point.up[feature]
+    guess = (threshold - own) / step
+    error = 4 * EPSILON * (abs(threshold) + abs(own)) / step if math.isfinite(guess) else 0.0
+    low, high = min(max(np.floor(guess - error), low), high), min(max(np.floor(guess + error), low), high)
+    while low < high:
+        middle = np.ceil((low + high) / 2)
+        low, high = (middle, high) if value_at(tables, point, feature, middle) <= threshold else (low, middle - 1)
+    return float(low)
+
+
+@kernel
+def compute_formula(tables: Tables, point: Point, index: int) -> float:
+    """Return the float nearest to a formula's value after the plan, or NaN if it is missing."""
+    formulas, steps = tables.formulas, point.steps
+    result: Wide = (0.0, 0.0, 0.0, 1.0)
+    for step in range(formulas.start[index], formulas.start[index + 1]):
+        operator, left, right = formulas.operator[step], formulas.left[step], formulas.right[step]
+        if operator == CONSTANT:
+            value = formulas.constant[step]
+            result = value, formulas.constant_rest[step], 2.0**-100 * abs(value), formulas.constant_denominator[step]
+        elif operator == READ:
+            if point.is_stuck[left]:
+                return math.nan
+            result = _wide_value(tables, point, left, point.count[left])
+        else:
+            a = steps[left, 0], steps[left, 1], steps[left, 2], steps[left, 3]
+            b = steps[right, 0], steps[right, 1], steps[right, 2], steps[right, 3]
+            if operator == DIVIDE:
+                if is_zero(b):
+                    return math.nan
+                result = wide_divide(a, b)
+            elif operator == MULTIPLY:
+                result = wide_multiply(a, b)
+            else:
+                result = wide_add(a, b if operator == ADD else (-b[0], -b[1], b[2], b[3]))
+        steps[step, 0], steps[step, 1], steps[step, 2], steps[step, 3] = result
+    feature, value = formulas.feature[index], nearest(result)
+    point.denominator[feature] = result[3] if value == value else math.inf
+    return value if value == value else _formula_in_python(tables, point, feature)
+
+
+@inline
+def estimate_form(tables: Tables, point: Point, form: int) -> tuple[float, float]:
+    """Return a form's value after the plan, and a bound on its error."""
+    forms = tables.forms
+    total = forms.constant[form]
+    size = abs(total)
+    for term in range(forms.start[form], forms.start[form + 1]):
+        kind, feature = forms.kind[term], forms.feature[term]
+        if kind == COUNT:
+            operand = point.count[feature]
+        elif kind == LEVEL:
+            own, level = point.own[feature], forms.level[term]
+            operand = (1.0 if own + point.count[feature] == level else 0.0) - (1.0 if own == level else 0.0)
+        else:
+            operand = point.own[feature] if kind == OWN else point.value[feature]
+        total += forms.coefficient[term] * operand
+        size += abs(forms.coefficient[term] * operand)
+    return total, size * EPSILON * (forms.start[form + 1] - forms.start[form] + 3) + 1e-290
+
+
+@kernel
+def form_floor(tables: Tables, point: Point, form: int) -> tuple[float, bool]:
+    """Return the floor of a form, exact up to 2**53, and whether the form equals it. It must read nothing missing."""
+    value, error = estimate_form(tables, point, form)
+    whole = np.rint(value)
+    if abs(value - whole) > error or abs(value) - error > 2.0**53:
+        return np.floor(value), False
+    forms, scale, denominator = tables.forms, 1.0, tables.forms.denominator[form]
+    for term in range(forms.start[form], forms.start[form + 1]):
+        if forms.kind[term] == OWN:
+            scale = max(scale, own_scale(point, forms.feature[term]))
+        elif forms.kind[term] == FORMULA:
+            denominator *= point.denominator[forms.feature[term]]
+    if is_zero((value - whole, 0.0, error, scale * denominator)):
+        return whole + 0.0, True
+    return _floor_in_python(tables, point, form)
+
+
+@rare
+def _value_in_python(tables: Tables, point: Point, feature: int, count: float) -> float:
+    with numba.objmode(value="float64"):
+        value = fractions.nearest_value(tables, point, feature, count)
+    return value
+
+
+@rare
+def _formula_in_python(tables: Tables, point: Point, feature: int) -> float:
+    with numba.objmode(value="float64"):
+        value = fractions.nearest_formula(tables, point, feature)
+    return value
+
+
+@rare
+def _floor_in_python(tables: Tables, point: Point, form: int) -> tuple[float, bool]:
+    with numba.objmode(floor="float64", is_whole="boolean"):
+        floor, is_whole = fractions.form_floor(tables, point, form)
+    return floor, is_whole
