@@ -1,0 +1,1 @@
+"""Coverage, burden and group figures. docs/audits.md is the manual."""

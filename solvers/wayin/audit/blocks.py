@@ -1,0 +1,53 @@
+"""Work through many applicants a block at a time, so that a solve's scratch arrays stay small."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TypeVar
+
+from wayin.errors import InputError
+from wayin.model.applicants import Rows
+from wayin.recourse.spread import Control
+
+Result = TypeVar("Result")
+
+_BLOCK_CELLS = 2**20
+
+
+def in_blocks(rows: Rows, work: Callable[[Rows], Result]) -> Iterator[Result]:
+    """Yield `work` on each block, and once for no rows. An error names its row among all of them."""
+    size = _BLOCK_CELLS // rows.shape[1]
+    for start in range(0, max(len(rows), 1), size):
+        try:
+            yield work(rows[start : start + size])
+        except InputError as error:
+            if error.row is None:
+                raise
+            raise InputError(error.message, f"applicants[{start + error.row}]", start + error.row) from None
+
+
+class Passes:
+    """Reports several passes over the same applicants as one, so that each applicant is counted once."""
+
+    def __init__(self, control: Control | None, rows: int, passes: int) -> None:
+        self._control, self._rows, self._passes = control, rows, passes
+        self._lock, self._done, self._told = threading.Lock(), 0.0, 0
+
+    def over(self, count: int) -> Control | None:
+        """Return the control for a pass that solves `count` applicants."""
+        if not self._control or not self._control.on_progress:
+            return self._control
+        return replace(self._control, on_progress=lambda done: self._advance(done / count / self._passes))
+
+    def finish(self) -> None:
+        self._advance(1.0)
+
+    def _advance(self, share: float) -> None:
+        with self._lock:
+            self._done = min(self._done + share, 1.0)
+            new = int(self._done * self._rows) - self._told
+            self._told += new
+        if new and self._control and self._control.on_progress:
+            self._control.on_progress(new)
