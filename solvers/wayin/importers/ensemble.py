@@ -1,0 +1,146 @@
+"""Trees as their libraries hold them: flat arrays over the source's own columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wayin import limits
+from wayin.errors import InputError
+from wayin.importers.columns import Floats
+
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Cast = Callable[[Floats], NDArray[Any]]
+Link = Literal["logistic", "identity"]
+
+
+class Damaged(ValueError):
+    """What is wrong with a model file, as a clause."""
+
+
+def require(holds: object, complaint: str) -> None:
+    if not holds:
+        raise Damaged(complaint)
+
+
+def to_float32(values: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32).astype(np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """The score is (base + Σ leaves) / divisor. Nodes follow one another tree by tree, each tree's root first."""
+
+    sizes: Ints
+    left: Ints
+    """A child's position within its own tree, or -1 at a leaf."""
+    right: Ints
+    column: Ints
+    value: Floats
+    """A leaf's value, or a split's threshold: left when `cast` of the column is at most this."""
+    missing_left: Bools | None
+    """None if the source cannot score a missing value."""
+    width: int
+    link: Link
+    cast: Cast = np.asarray
+    members: Mapping[int, frozenset[int]] = field(default_factory=dict)
+    """For each categorical split, the codes that go left."""
+    blank: tuple[float, float] | None = None
+    """The lowest and highest value that the source takes for missing, at the splits in `reads_blank`."""
+    reads_blank: Bools | bool = True
+    base: float = 0.0
+    divisor: float = 1.0
+    bits: int = 53
+    """The precision in which the source adds."""
+    leaf_error: float = 0.0
+    """How far, in all, the numbers that the source adds may be from the base and leaves here."""
+
+    @cached_property
+    def roots(self) -> Ints:
+        return np.cumsum(self.sizes) - self.sizes
+
+    @cached_property
+    def children(self) -> tuple[Ints, Ints]:
+        first = np.repeat(self.roots, self.sizes)
+        return self.left + first, self.right + first
+
+    @cached_property
+    def reached(self) -> Bools:
+        """Which nodes hang from a root. Walking down to them also shows that the arrays do form trees."""
+        require(len(self.sizes) and self.sizes.min() > 0, "it has no trees, or an empty one")
+        if len(self.left) > limits.TREE_NODES:
+            raise InputError(f"the trees have more than {limits.TREE_NODES:,} nodes; fit fewer or shallower ones.")
+        reached, level, size = np.zeros(len(self.left), bool), self.roots, np.repeat(self.sizes, self.sizes)
+        for _ in range(limits.TREE_DEPTH + 1):
+            require(not reached[level].any() and len(np.unique(level)) == len(level), "a node has two parents")
+            reached[level] = True
+            level = level[self.left[level] != -1]
+            if not len(level):
+                return reached
+            for child in (self.left[level], self.right[level]):
+                require(((child > 0) & (child < size[level])).all(), "a split points outside its tree")
+            require(((self.column[level] >= 0) & (self.column[level] < self.width)).all(), "a split has no column")
+            level = np.concatenate([child[level] for child in self.children])
+        raise InputError(f"a tree has more than {limits.TREE_DEPTH} levels; fit shallower ones.")
+
+    @cached_property
+    def splits(self) -> Ints:
+        return np.flatnonzero(self.reached & (self.left != -1))
+
+    @cached_property
+    def used(self) -> list[int]:
+        """The columns that some split reads."""
+        return list(np.unique(self.column[self.splits]).tolist())
+
+    def check(self) -> None:
+        leaves = np.append(self.value[self.reached & (self.left == -1)], self.base)
+        require((np.abs(leaves) <= limits.MAGNITUDE).all(), "a leaf or the base score is not a usable number")
+        unset = self.splits[np.isnan(self.value[self.splits])].tolist()
+        require(all(node in self.members for node in unset), "a threshold is not a number")
+
+    def rounding(self) -> float:
+        """Bound the gap between the source's running sum and the exact one: half a unit in the last place a step.
+
+        The bound is 0 when every partial sum is a float, as with a single tree or a forest of pure leaves.
+        """
+        is_leaf = self.reached & (self.left == -1)
+        high = np.maximum.reduceat(np.where(is_leaf, self.value, -np.inf), self.roots)
+        low = np.minimum.reduceat(np.where(is_leaf, self.value, np.inf), self.roots)
+        largest = np.maximum(high, -low)
+        total = float(largest.sum()) + abs(self.base)
+        if self.bits == 53:  # threads may add a forest's trees in any order
+            partial = np.full(len(high) + 1, total)
+        else:  # in order, with the base first or last
+            sums = np.cumsum([high, low], axis=1)
+            partial = np.maximum(np.abs(sums), np.abs(sums + self.base)).max(axis=0)
+            partial = np.append(partial, partial[-1])
+        unit = 2.0 ** max(int(np.frexp(total)[1]) - self.bits, -149)
+        addends = np.append(self.value[is_leaf], self.base)
+        if np.count_nonzero(largest) + (self.base != 0) <= 1 or not np.fmod(addends, unit).any():
+            return self.leaf_error / self.divisor
+        drift = 1 + len(partial) * 2.0 ** (1 - self.bits)  # earlier errors can lift a partial sum past a power of two
+        error = float(np.ldexp(0.5, np.frexp(partial[partial > 0] * drift)[1] - self.bits).sum())
+        return (error + self.leaf_error + total * 2.0**-51) / self.divisor
+
+
+def last_at_most(rising: Cast, limits_: Floats) -> Floats:
+    """Return, for each limit, the highest float64 x with rising(x) ≤ limit, by bisecting over all floats in order."""
+
+    def at(rank: Ints) -> Floats:
+        return np.copysign(np.abs(rank).view(np.float64), rank)
+
+    high = np.full(len(limits_), np.finfo(np.float64).max).view(np.int64)
+    low = -high
+    with np.errstate(over="ignore"):
+        for _ in range(64):
+            middle = (low >> 1) + (high >> 1) + ((low | high) & 1)  # the mean, rounded up, without overflow
+            holds = rising(at(middle)) <= limits_
+            low, high = np.where(holds, middle, low), np.where(holds, high, np.maximum(middle - 1, low))
+    return at(low)

@@ -1,0 +1,209 @@
+"""LightGBM's text model files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pydantic_core
+from numpy.typing import NDArray
+
+from wayin.errors import InputError, shown
+from wayin.importers.booster import Booster, Trained, reading, unsupported
+from wayin.importers.columns import MOST_COLUMNS, Absent, Column, Floats, Numeric, Tabled, fault, present
+from wayin.importers.ensemble import Ensemble, Link, require
+from wayin.model.features import spelt
+
+_ZERO = float(np.float32(1e-35))  # LightGBM reads anything this small as 0
+_CATEGORICAL, _DEFAULT_LEFT = 1, 2  # the low bits of `decision_type`; the next two say what counts as missing
+_NOTHING_IS_MISSING, _ZERO_IS_MISSING = 0, 1
+_LINKS: dict[str, Link] = {
+    **dict.fromkeys(("binary", "cross_entropy"), "logistic"),
+    **dict.fromkeys(("regression", "regression_l1", "huber", "fair", "quantile", "mape"), "identity"),
+}
+_MOST_PAIRINGS = 2_000_000
+
+
+def read_lightgbm(content: bytes) -> Booster:
+    with reading("LightGBM"):
+        content = content.replace(b"\r\n", b"\n")  # LightGBM finds its trees by byte counts, which Windows upsets
+        body, _, tail = content.decode().partition("\nend of trees\n")
+        require("\nend of parameters" in tail, "it ends early")
+        head, *trees = map(_fields, body.split("\nTree="))
+        objective, *options = head.get("objective", "custom").split(" ")
+        if objective not in _LINKS or "sqrt" in options:
+            raise unsupported(f"the objective {shown(head.get('objective', objective))}", f"use {', '.join(_LINKS)}.")
+        if int(head["num_tree_per_iteration"]) != 1:
+            raise unsupported("a model with several outputs", "fit it on one target.")
+        if any(tree.get("is_linear", "0") != "0" for tree in trees):
+            raise unsupported("linear_tree", "fit constant leaves.")
+        require(trees, "it has no trees")
+        require("tree_sizes" not in head or len(head["tree_sizes"].split()) == len(trees), "a tree is missing")
+        names, ranges = head["feature_names"].split(" "), head["feature_infos"].split(" ")
+        require(len(names) == len(ranges) == int(head["max_feature_idx"]) + 1, "a column has no name")
+        require(len(names) <= MOST_COLUMNS, f"it has more than {MOST_COLUMNS:,} columns")
+
+        slope = float(dict(option.split(":") for option in options)["sigmoid"]) if objective == "binary" else 1.0
+        require(slope > 0, "its sigmoid is not positive")
+        ensemble = _ensemble(trees, len(names), _LINKS[objective], slope)
+        ensemble = replace(ensemble, divisor=float(len(trees))) if "average_output" in head else ensemble
+        ensemble.check()
+        lists, highest = _pandas_categories(tail), [_highest_code(text) for text in ranges]
+        categorical = [text != "none" and not text.startswith("[") for text in ranges]
+        return Booster(
+            library="LightGBM",
+            content=content,
+            ensemble=ensemble,
+            names=names,
+            is_named=names != [f"Column_{index}" for index in range(len(names))],
+            rounds=len(trees),
+            categories=lambda columns: _align(lists, columns, highest, categorical, set(ensemble.used)),
+            factor=slope / ensemble.divisor,
+        )
+
+
+def _fields(block: str) -> dict[str, str]:
+    return dict(line.partition("=")[::2] for line in block.split("\n"))
+
+
+def _flush_to_zero(values: Floats) -> Floats:
+    return np.where(np.abs(values) <= _ZERO, 0.0, values)
+
+
+def _ensemble(trees: Sequence[dict[str, str]], width: int, link: Link, slope: float) -> Ensemble:
+    """Lay each tree out as its splits and then its leaves, which the file numbers apart, as ~leaf."""
+    leaves = np.array([int(tree["num_leaves"]) for tree in trees], np.int64)
+
+    def joined(key: str, kind: type, counts: NDArray[np.int64] = leaves - 1) -> NDArray[Any]:
+        cells = [tree.get(key, "").split() for tree in trees]
+        require(list(map(len, cells)) == counts.tolist(), f"a tree's {key} does not match its leaves")
+        return np.array([kind(cell) for row in cells for cell in row], kind)
+
+    leaf_values = joined("leaf_value", float, leaves) * slope
+    decisions, thresholds = joined("decision_type", int), joined("threshold", float)
+    is_split = np.repeat(np.tile([True, False], len(trees)), np.column_stack([leaves - 1, leaves]).ravel())
+    splits_in_tree = np.repeat(leaves - 1, leaves - 1)
+
+    def spread(at_splits: NDArray[Any], at_leaves: Any) -> NDArray[Any]:
+        nodes = np.empty(len(is_split), at_splits.dtype)
+        nodes[is_split], nodes[~is_split] = at_splits, at_leaves
+        return nodes
+
+    def children(key: str) -> NDArray[Any]:
+        child = joined(key, int)
+        require(((child < splits_in_tree) & (~child <= splits_in_tree)).all(), "a split points outside its tree")
+        return spread(np.where(child < 0, splits_in_tree + ~child, child), -1)
+
+    missing = decisions >> 2 & 3
+    is_categorical = decisions & _CATEGORICAL != 0
+    missing_left = np.where(missing == _NOTHING_IS_MISSING, thresholds >= 0, decisions & _DEFAULT_LEFT != 0)
+    reads_blank = (missing == _ZERO_IS_MISSING) & ~is_categorical
+    nodes, owners = np.flatnonzero(is_split), np.repeat(np.arange(len(trees)), leaves - 1)
+    sets = {tree: _code_sets(trees[tree]) for tree in set(owners[is_categorical].tolist())}
+    require((thresholds[is_categorical] >= 0).all(), "a categorical split has no categories")
+    return Ensemble(
+        sizes=2 * leaves - 1,
+        left=children("left_child"),
+        right=children("right_child"),
+        column=spread(joined("split_feature", int), 0),
+        value=spread(thresholds, leaf_values),
+        missing_left=spread(missing_left & ~is_categorical, False),
+        width=width,
+        link=link,
+        cast=_flush_to_zero,
+        members={int(nodes[at]): sets[owners[at]][int(thresholds[at])] for at in np.flatnonzero(is_categorical)},
+        blank=(-_ZERO, _ZERO) if reads_blank.any() else None,
+        reads_blank=spread(reads_blank, False),
+        leaf_error=0.0 if slope == 1 else 2.0**-52 * (len(trees) + 1) * float(np.abs(leaf_values).sum()),
+    )
+
+
+def _code_sets(tree: dict[str, str]) -> list[frozenset[int]]:
+    words = np.array([int(word) for word in tree["cat_threshold"].split()], "<u4")
+    spans = list(pairwise(int(bound) for bound in tree["cat_boundaries"].split()))
+    require(all(0 <= start <= end <= len(words) for start, end in spans), "lists of categories overlap")
+    bits = np.unpackbits(words.view(np.uint8), bitorder="little")
+    return [frozenset(np.flatnonzero(bits[32 * start : 32 * end]).tolist()) for start, end in spans]
+
+
+def _pandas_categories(tail: str) -> list[list[Any]]:
+    last = tail.rpartition("end of parameters")[2].strip()
+    require(not last or last.startswith("pandas_categorical:"), "it ends early")
+    lists = (pydantic_core.from_json(last.partition(":")[2]) if last else None) or []
+    is_plain = (type(values) is list and all(isinstance(v, str | int | float) for v in values) for values in lists)
+    require(type(lists) is list and all(is_plain), "its pandas categories are not lists of values")
+    return list(lists)
+
+
+def _highest_code(seen: str) -> float:
+    """Return the highest value of a column in training, or infinity if its values cannot have been codes."""
+    if seen == "none":
+        return 0
+    numbers = [float(number) for number in re.split(":", seen.strip("[]"))]
+    are_codes = all(number.is_integer() and number >= (0 if seen[0] == "[" else -1) for number in numbers)
+    return max(numbers) if are_codes else np.inf
+
+
+def _align(
+    lists: list[list[Any]], columns: Sequence[Column], highest: list[float], categorical: list[bool], used: set[int]
+) -> Trained:
+    """Give each list of values its column. The file keeps the lists in order, but does not say whose they are.
+
+    An ordered pandas category looks like any number, and a column of plain codes like a pandas category. So
+    follow every pairing that the declared values allow, and refuse if two would read a column differently.
+    """
+    if not lists:
+        return {}
+    if len(lists) * len(columns) > _MOST_PAIRINGS:
+        raise InputError(f"{len(lists):,} categories among {len(columns):,} columns are too many; fit on fewer.")
+    spellings = [{spelt(value) for value in values} | set(values) for values in lists]
+
+    def fits(index: int, entry: int) -> bool:
+        column = columns[index]
+        if highest[index] >= len(lists[entry]):
+            return False
+        if isinstance(column, Tabled):
+            return any(cell in spellings[entry] or spelt(cell) in spellings[entry] for cell in column.cells)
+        return isinstance(column, Absent) or not isinstance(lists[entry][0], str)
+
+    marked = [index for index, is_marked in enumerate(categorical) if is_marked]
+    if len(marked) == len(lists) and all(fits(index, entry) for entry, index in enumerate(marked)):
+        return dict(zip(marked, lists, strict=True))
+    needs_list = [isinstance(column, Tabled) and column.has_text for column in columns]
+    ahead: list[set[int]] = [{len(lists)}]  # before each column, the counts of lists given from which all can be
+    for index in reversed(range(len(columns))):
+        takers = {given - 1 for given in ahead[-1] if given and fits(index, given - 1)}
+        ahead.append(takers if needs_list[index] and takers else takers | ahead[-1])
+    ahead.reverse()
+    if 0 not in ahead[0]:
+        for index in used:
+            present(columns[index])
+        values = next(
+            (v for entry, v in enumerate(lists) if not any(fits(i, entry) for i in range(len(columns)))), lists
+        )
+        raise InputError(f"the model has a category with the values {shown(values)}; declare it with them.", "features")
+
+    trained: Trained = {}
+    states = {0}
+    for index, column in enumerate(columns):
+        takers = {given for given in states if given + 1 in ahead[index + 1] and fits(index, given)}
+        skippers = set() if needs_list[index] and takers else states & ahead[index + 1]
+        readings = {_reading(lists[given]) for given in takers} | ({None} if skippers else set())
+        if index in used and len(readings) > 1 and not isinstance(column, Absent):
+            message = (
+                "the file does not show whether this was a pandas category; declare the model's other columns too."
+            )
+            raise fault(column.feature, message)
+        if len(trained) in takers:
+            trained[index] = lists[len(trained)]
+        states = skippers | {given + 1 for given in takers}
+    return {i: v for i, v in trained.items() if not isinstance(columns[i], Numeric) or i not in used or _reading(v)}
+
+
+def _reading(values: list[Any]) -> tuple[Any, ...] | None:
+    """Return what tells one list of values from another, or None if each value is its own code."""
+    return None if values == list(range(len(values))) else tuple(values)

@@ -1,0 +1,23 @@
+"""A model as one of the readers hands it over to be proved."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from wayin.importers.columns import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    library: str
+    classifier: dict[str, Any]
+    score: Callable[[Floats], Floats | None] = lambda rows: None
+    """The source's own scores for rows of applicants, or None if its library is not at hand."""
+    fills: dict[str, float] = field(default_factory=dict)
+    """The `fill` that numbers need, to stand for the source's imputers."""
+    guess: str | None = None
+    """Something that had to be assumed, and that only the user's own scores can confirm."""
+    bits: int = 53
+    """The precision in which the source computes a probability."""

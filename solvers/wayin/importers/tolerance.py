@@ -1,0 +1,52 @@
+"""How far plans must clear a cut-off, so that the source approves them too."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from wayin.importers.probes import near_cut_offs
+from wayin.importers.source import Source
+from wayin.lowering.problem import Problem
+from wayin.model.conditions import ScoreTest, leaves
+from wayin.model.document import Document
+from wayin.model.expressions import read_policy
+from wayin.replay.decide import decide
+
+
+def _score_tests(document: Document) -> list[ScoreTest]:
+    return [
+        leaf for clause in read_policy(document) for leaf in leaves(clause.condition) if isinstance(leaf, ScoreTest)
+    ]
+
+
+def _passes_sigmoid(test: ScoreTest, source: Source) -> bool:
+    return test.of == "probability" and source.classifier.get("link") == "logistic" and 0 < test.limit < 1
+
+
+def sigmoid_rounding(document: Document, source: Source) -> float:
+    """Bound, in score, the rounding of the source's 1 / (1 + exp(−score)) at the policy's cut-offs.
+
+    Its relative error is under four roundings, and d score = d p / (p (1 − p)); ours is absolute, in float64.
+    A score of 0 or more always gives 0.5 or more, so that cut-off needs nothing.
+    """
+    tests = [test for test in _score_tests(document) if _passes_sigmoid(test, source)]
+    cut_offs = [test.limit for test in tests if not (test.high and test.limit == 0.5)]
+    return max(((2.0 ** (2 - source.bits) + 2.0**-52 / max(p, 1e-15)) / (1 - p) for p in cut_offs), default=0.0)
+
+
+def ties_agree(problem: Problem, source: Source) -> bool:
+    """Say whether a network has exact ties with its cut-offs, and its source decides all that are found alike.
+
+    Folding a scaler into weights changes how they round. That is of no account for fitted weights, which never
+    tie, but with round ones a tolerance would cost every plan a step.
+    """
+    tests = _score_tests(problem.document)
+    cut_offs = [math.log(t.limit / (1 - t.limit)) if _passes_sigmoid(t, source) else t.limit for t in tests]
+    rows = near_cut_offs(problem, cut_offs)
+    ours = decide(problem, rows).score
+    is_tie = (np.abs(ours[:, None] - cut_offs) <= 1e-13 * (1 + np.abs(cut_offs))).any(axis=1)
+    if not is_tie.any() or (theirs := source.score(rows[is_tie])) is None:
+        return False
+    return bool((ours[is_tie] == theirs).all())
