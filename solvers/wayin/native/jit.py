@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -16,20 +18,19 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _INNER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
-def _cache_folder() -> str:
-    """Name the cache after all compiled sources: Numba notices an edit only in a cached function's own file."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    digest = hashlib.sha256(b"".join(source for source in sources if b"wayin.native" in source))
+@cache
+def _cache_folder(package: Path) -> str:
+    """Name the cache after all that can be compiled in, since Numba notices an edit only in a function's own file."""
+    folders = {package, *(Path(__file__).parents[1] / name for name in ("native", "lowering", "replay"))}
+    sources = (path.read_bytes() for folder in sorted(folders) for path in sorted(folder.glob("*.py")))
+    digest = hashlib.sha256(b"".join(source for source in sources if re.search(rb"numba|\.jit |\(Struct\)", source)))
     digest.update(bytes([bool(numba.config.BOUNDSCHECK)]))
     return str(Path(os.environ.get("WAYIN_CACHE_DIR") or platformdirs.user_cache_dir("wayin"), digest.hexdigest()[:16]))
 
 
-_CACHE_FOLDER = _cache_folder()
-
-
 def entry(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is compiled once for each installation."""
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder(Path(function.__code__.co_filename).parent)
     try:
         return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True))
     finally:
