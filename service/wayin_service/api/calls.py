@@ -1,0 +1,82 @@
+"""The body that the solving calls share: applicants, and options."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+from fastapi import Request, Response
+from pydantic import BaseModel, Field, create_model
+from starlette.concurrency import run_in_threadpool
+
+from wayin.errors import InputError, shown
+from wayin.lowering.problem import Problem
+from wayin.model.options import Options
+from wayin.model.schema import Schema
+from wayin.recourse.spread import Control
+from wayin_service.api.bodies import json_response
+from wayin_service.api.routing import service_of
+from wayin_service.api.service import Service
+from wayin_service.settings import Settings
+from wayin_service.store.models import Loaded, ModelVersion
+
+Chosen = TypeVar("Chosen", bound=Schema)
+
+MODEL = "/v1/models/{model:path}"  # a name may hold a slash
+
+
+@dataclass(slots=True)
+class Call(Generic[Chosen]):
+    request: Request
+    service: Service
+    version: ModelVersion
+    loaded: Loaded
+    applicants: list[dict[str, Any]]
+    options: Chosen
+
+    @property
+    def problem(self) -> Problem:
+        return self.loaded.model.problem
+
+    async def answer(self, work: Callable[[Control], object]) -> Response:
+        """Run `work` on a solving thread, and answer with what it returns as JSON."""
+        return await self.service.runner.run(self.request, lambda control: json_response(work(control)))
+
+
+def body_of(name: str, options: type[Schema]) -> type[BaseModel]:
+    """Return the schema that documents a call's body."""
+    about = Field(description="Each is {feature: value}. Every feature without a formula is needed.")
+    return create_model(name, __base__=options, applicants=(list[dict[str, Any]], about))
+
+
+async def read_call(request: Request, kind: type[Chosen]) -> Call[Chosen]:
+    service, body = service_of(request), await request.json()
+    models, name = service.store.models, request.path_params["model"]
+    if (found := models.at_hand(name)) is None:
+        version = await run_in_threadpool(models.find, name)
+        found = version, await run_in_threadpool(models.load, version.id)
+    if type(body) is not dict:
+        raise InputError(f'send an object such as {{"applicants": [...]}}; got a {type(body).__name__}.', "body")
+    applicants = body.pop("applicants", None)
+    options = kind.parse(body) if body else _defaults(kind)
+    if type(applicants) is not list:
+        raise InputError(f"give a list of {{feature: value}}; got {shown(applicants)}.", "applicants")
+    _check_limits(service.settings, len(applicants), options)
+    return Call(request, service, *found, applicants, options)
+
+
+def _check_limits(settings: Settings, count: int, options: Schema) -> None:
+    if count > settings.max_applicants:
+        message = f"there are {count:,}, and one call takes {settings.max_applicants:,}; split them, or run an audit."
+        raise InputError(message, "applicants")
+    most = settings.max_call_seconds
+    if "time_limit" in options.model_fields_set and isinstance(options, Options) and options.time_limit > most:
+        message = f"{options.time_limit:g} is more than the {most:g} seconds that one call may take; lower it."
+        raise InputError(message, "time_limit")
+
+
+@cache
+def _defaults(kind: type[Chosen]) -> Chosen:
+    return kind()

@@ -1,0 +1,82 @@
+"""Registering and reading models."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from datetime import datetime
+from typing import Annotated, Any
+
+import orjson
+from fastapi import Query, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+import wayin
+from wayin.model.document import Document
+from wayin_service.api import examples
+from wayin_service.api.answers import Answer, Shape
+from wayin_service.api.bodies import json_response
+from wayin_service.api.calls import MODEL
+from wayin_service.api.routing import Limit, Offset, TheService, needs, new_router, service_of
+from wayin_service.api.service import Service
+from wayin_service.store.models import ModelVersion
+
+router = new_router("models")
+
+
+class ModelSummary(Answer):
+    id: str
+    """A hash of the document, and the same as `model_id`."""
+    name: str
+    version: int
+    """Counts the registrations under this name, from 1."""
+    kind: str
+    created_at: datetime
+
+
+class ModelDetail(ModelSummary):
+    document: dict[str, Any]
+
+
+class ModelList(Shape):
+    models: list[ModelSummary]
+
+
+UNCHANGED: dict[int | str, dict[str, Any]] = {
+    200: {"model": ModelSummary, "description": "This was its name's newest version already."}
+}
+
+
+@router.post("/v1/models", status_code=201, response_model=ModelSummary, responses=UNCHANGED)
+@needs("admin", size="max_model_bytes", body=Document, example=examples.DOCUMENT)
+async def register_model(request: Request) -> Response:
+    """Register a document as the newest version of its name. The same document always gets the same id."""
+    return await run_in_threadpool(register, service_of(request), await request.json())
+
+
+@router.get("/v1/models", response_model=ModelList)
+@needs("app")
+def list_models(
+    service: TheService,
+    name: Annotated[str | None, Query(description="Only this name's versions.")] = None,
+    limit: Limit = 1000,
+    offset: Offset = 0,
+) -> Response:
+    """Every version of every model, newest first, without documents."""
+    return json_response({"models": list(map(_summary, service.store.models.versions(name, limit, offset)))})
+
+
+@router.get(MODEL, response_model=ModelDetail)
+@needs("auditor")
+def get_model(service: TheService, model: str) -> Response:
+    """One model with its whole document, weights included."""
+    version = service.store.models.find(model)
+    return json_response(_summary(version) | {"document": orjson.Fragment(service.store.models.document(version.id))})
+
+
+def register(service: Service, document: object, **more: object) -> Response:
+    version, is_new = service.store.models.add(wayin.load(Document.parse(document)))  # text is never taken for a path
+    return json_response(_summary(version) | more, 201 if is_new else 200)
+
+
+def _summary(version: ModelVersion) -> dict[str, object]:
+    return asdict(version) | {"model_id": version.id}

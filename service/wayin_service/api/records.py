@@ -1,0 +1,138 @@
+"""Recorded promises: fetch, export, replay and delete."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from itertools import chain
+from typing import Annotated, Any, Literal
+
+import orjson
+import pandas as pd
+from fastapi import Depends, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from wayin.recourse.solve import Status
+from wayin.recourse.spread import Control
+from wayin.tables import to_csv
+from wayin_service.api.answers import Answer, Recommendation, Shape
+from wayin_service.api.bodies import json_response
+from wayin_service.api.routing import Limit, TheService, needs, new_router
+from wayin_service.store.records import Record, Selection
+
+router = new_router("records")
+
+_MEDIA = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
+_PLAIN_COLUMNS = ("id", "reference", "model_id", "model_name", "model_version", "wayin_version", "status")
+_JSON_COLUMNS = ("applicant", "options", "answer")
+
+
+class RecordPage(Shape):
+    records: list[Record]
+    next: str | None
+    """Pass this as `after` for the next page. It is null on the last."""
+
+
+class Replay(Answer):
+    record_id: str
+    same: bool
+    """Whether the two answers have the same status and the same plans."""
+    recorded: Recommendation
+    replayed: Recommendation
+
+
+class Deleted(Shape):
+    deleted: int
+
+
+async def _selection(
+    reference: str | None = None,
+    model: Annotated[str | None, Query(description="An id, or a name for all its versions.")] = None,
+    status: Status | None = None,
+) -> Selection:
+    return Selection(reference, model, status)
+
+
+Selected = Annotated[Selection, Depends(_selection)]
+
+
+@router.get("/v1/records", response_model=RecordPage)
+@needs("auditor")
+def list_records(service: TheService, selection: Selected, after: str | None = None, limit: Limit = 100) -> Response:
+    """Records, oldest first, a page at a time."""
+    page = service.store.records.page(selection, after, limit + 1)
+    return json_response({"records": page[:limit], "next": page[limit - 1].id if len(page) > limit else None})
+
+
+@router.get(
+    "/v1/records/export",
+    response_class=StreamingResponse,
+    responses={200: {"content": {media: {} for media in _MEDIA.values()}}},
+)
+@needs("auditor")
+def export_records(service: TheService, selection: Selected, format: Literal["jsonl", "csv"] = "jsonl") -> Response:
+    """Every selected record, as JSON lines or as CSV that is safe to open in a spreadsheet."""
+    later = service.store.records.pages(selection)
+    pages = chain([next(later, [])], later)  # a database that is away gets its 503 before the answer starts
+    headers = {"Content-Disposition": f'attachment; filename="records.{format}"'}
+    return StreamingResponse(_csv(pages) if format == "csv" else map(_lines, pages), 200, headers, _MEDIA[format])
+
+
+@router.get("/v1/records/{record}", response_model=Record)
+@needs("auditor")
+def get_record(service: TheService, record: str) -> Response:
+    """One record: the applicant, the options, the answer, and the model and release that gave it."""
+    return json_response(service.store.records.find(record))
+
+
+@router.post("/v1/records/{record}/replay", response_model=Replay)
+@needs("auditor")
+async def replay_record(
+    request: Request,
+    service: TheService,
+    record: str,
+    model: Annotated[str | None, Query(description="Ask this model in place of the recorded one.")] = None,
+) -> Response:
+    """Put the recorded request again, and compare the answers. This records nothing."""
+
+    def work(control: Control) -> Response:
+        found = service.store.records.find(record)
+        asked = service.store.models.get(model or found.model_id)
+        answer = asked.recommend([found.applicant], control=control, **found.options).to_json()["results"][0]
+        same = _same(found.answer, answer)
+        return json_response(
+            {"model_id": asked.id, "record_id": found.id, "same": same, "recorded": found.answer, "replayed": answer}
+        )
+
+    await request.body()
+    return await service.runner.run(request, work)
+
+
+@router.delete("/v1/records")
+@needs("admin")
+def delete_records(service: TheService, reference: Annotated[str, Query(min_length=1)]) -> Deleted:
+    """Delete every record with this reference, for good."""
+    return Deleted(deleted=service.store.records.delete(reference))
+
+
+def _same(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    return (one["status"], len(one["plans"])) == (other["status"], len(other["plans"])) and all(
+        (a["actions"], a["effects"]) == (b["actions"], b["effects"]) and math.isclose(a["cost"], b["cost"])
+        for a, b in zip(one["plans"], other["plans"], strict=True)
+    )
+
+
+def _lines(page: list[Record]) -> bytes:
+    return b"".join(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z) for record in page)
+
+
+def _csv(pages: Iterator[list[Record]]) -> Iterator[bytes]:
+    for number, page in enumerate(pages):
+        firsts = [next(iter(record.answer["plans"]), {}) for record in page]
+        columns = {name: [getattr(record, name) for record in page] for name in _PLAIN_COLUMNS}
+        columns["created_at"] = [record.created_at.isoformat() for record in page]
+        columns |= {key: [plan.get(key) for plan in firsts] for key in ("cost", "sentence")}
+        columns |= {name: [orjson.dumps(getattr(record, name)).decode() for record in page] for name in _JSON_COLUMNS}
+        heading, _, rows = to_csv(pd.DataFrame(columns)).partition(b"\n")
+        # A later page may be the first with an accent, so the mark that Excel needs is always written.
+        yield rows if number else heading.decode("utf-8-sig").encode("utf-8-sig") + b"\n" + rows

@@ -1,0 +1,23 @@
+"""`wayin serve`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from wayin_service.cli.options import DataDir
+
+
+def serve(
+    host: Annotated[
+        str | None, typer.Option(help="The address to listen on. Any but loopback needs keys.  [default: 127.0.0.1]")
+    ] = None,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="0 takes a free one.  [default: 8000]")] = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Start the service."""
+    from wayin_service.cli.server import run_server
+    from wayin_service.settings import read_settings
+
+    run_server(read_settings(host=host, port=port, data_dir=data_dir))

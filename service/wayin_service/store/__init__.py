@@ -1,0 +1,26 @@
+"""Everything that the service keeps, in SQLite or PostgreSQL. Methods block, and any thread may call them."""
+
+from __future__ import annotations
+
+from wayin_service.settings import Settings
+from wayin_service.store.database import Database
+from wayin_service.store.datasets import Datasets
+from wayin_service.store.keys import Keys
+from wayin_service.store.migrate import migrate
+from wayin_service.store.models import Models
+from wayin_service.store.records import Records
+
+
+class Store:
+    """Opening a store creates or upgrades its tables."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.database = Database(settings)
+        migrate(self.database)
+        self.models = Models(self.database, settings.model_cache_bytes)
+        self.datasets = Datasets(self.database)
+        self.keys = Keys(self.database)
+        self.records = Records(self.database, settings.record_days)
+
+    def close(self) -> None:
+        self.database.engine.dispose()

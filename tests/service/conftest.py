@@ -1,0 +1,1 @@
+from tests.service.fixtures import *  # noqa: F403

@@ -1,0 +1,36 @@
+"""Small models and requests."""
+
+import numpy as np
+
+
+def document(name, bias=-50):
+    """Approve an income above `-bias`."""
+    return {
+        "name": name,
+        "features": [
+            {"name": "income", "type": "number", "min": 0, "max": 100, "step": 1, "action": "increase"},
+            {"name": "housing", "type": "category", "values": ["own", "rent"]},
+        ],
+        "classifier": {"kind": "linear", "weights": {"income": 1}, "bias": bias},
+        "approve_if": "score > 0",
+    }
+
+
+def applicant(income=10, **more):
+    return {"income": income, "housing": "own", **more}
+
+
+def hard_document(name):
+    """A network that must hit a window too narrow for any engine to settle in minutes."""
+    rng, names = np.random.default_rng(0), [f"x{index}" for index in range(30)]
+    shapes = [(48, 30), (48, 48), (1, 48)]
+    layers = [{"weights": rng.normal(size=shape).tolist(), "bias": [0.0] * shape[0]} for shape in shapes]
+    return {
+        "name": name,
+        "features": [{"name": x, "type": "number", "min": 0, "max": 1, "step": 0.001, "action": "any"} for x in names],
+        "classifier": {"kind": "mlp", "inputs": names, "layers": layers},
+        "approve_if": "300 < score < 300.0000001",
+    }
+
+
+HARD_CALL = {"applicants": [{f"x{index}": 0.5 for index in range(30)}], "engine": "search", "time_limit": 100}
