@@ -1,0 +1,74 @@
+"""Run CP-SAT on one thread, within the time limit."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ortools.sat.python import cp_model_helper as cp
+
+from wayin.engines.cpsat.translate import Translation
+from wayin.engines.protocol import Batch, Progress
+from wayin.engines.refine import Clock, Method, Step, averages, solve_batch
+from wayin.lowering.integer.instance import Instance
+from wayin.lowering.problem import Problem
+from wayin.lowering.task import Task
+
+_GUARD = 12
+_POLL_SECONDS = 0.02
+_PARAMETERS = """
+    num_workers: 1
+    catch_sigint_signal: false
+    absolute_gap_limit: 0
+    linearization_level: 2
+    cp_model_probing_level: 0
+    symmetry_level: 0
+"""
+
+
+class CpSat:
+    name = "cpsat"
+
+    def unsupported(self, problem: Problem) -> str | None:
+        return averages(problem)
+
+    def solve(self, task: Task, batch: Batch, progress: Progress) -> None:
+        solve_batch(Method(self.name, _GUARD, _start), task, batch, progress)
+
+
+class _Solver:
+    def __init__(self, instance: Instance, clock: Clock, any_plan: bool) -> None:
+        self._translation, self._clock = Translation(instance.program, instance.objective), clock
+        self._parameters = cp.SatParameters()
+        self._parameters.parse_text_format(_PARAMETERS)
+        self._parameters.stop_after_first_solution = any_plan
+        self._running: cp.SolveWrapper | None = None
+
+    def step(self, low: int, high: int) -> Step:
+        model = self._translation.model(high)
+        self._parameters.max_time_in_seconds = self._clock.left
+        self._running = cp.SolveWrapper()
+        self._running.set_parameters(self._parameters)
+        response = self._running.solve(model)
+        if response.status == cp.CpSolverStatus.MODEL_INVALID:
+            raise RuntimeError(f"CP-SAT refused the program: {response.solution_info}")
+        if response.status == cp.CpSolverStatus.INFEASIBLE:
+            return Step(None, high + 1)
+        values = list(response.solution) or None
+        return Step(values, min(max(low, response.inner_objective_lower_bound), high))
+
+    def watch(self, done: threading.Event) -> None:
+        while not done.wait(_POLL_SECONDS):
+            if self._running and self._clock.stop.is_set():
+                self._running.stop_search()
+
+
+@contextmanager
+def _start(instance: Instance, clock: Clock, any_plan: bool) -> Iterator[_Solver]:
+    solver, done = _Solver(instance, clock, any_plan), threading.Event()
+    threading.Thread(target=solver.watch, args=(done,), name="wayin-cpsat-stop", daemon=True).start()
+    try:
+        yield solver
+    finally:
+        done.set()

@@ -1,0 +1,79 @@
+"""Bisect on the cost bound, with each bound assumed over one solver that keeps what it has learnt."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from pysat.solvers import Solver
+
+from wayin.engines.protocol import Batch, Progress
+from wayin.engines.refine import Clock, Method, Step, averages, solve_batch
+from wayin.engines.sat.translate import Translation
+from wayin.lowering.integer.instance import Instance
+from wayin.lowering.problem import Problem
+from wayin.lowering.task import Task
+from wayin.model.conditions import Formula, Operation
+
+GUARD = 3
+BACKEND = "glucose4"  # it releases the GIL, keeps to a budget and writes proofs
+_SLICE = 300_000  # propagations between looks at the clock
+
+
+class Sat:
+    name = "sat"
+
+    def unsupported(self, problem: Problem) -> str | None:
+        for feature, formula in problem.tables.formulas.exact.items():
+            if _degree(problem, formula) > 1:
+                return f"the formula of {problem.document.features[feature].name!r} is not linear"
+        return averages(problem)
+
+    def solve(self, task: Task, batch: Batch, progress: Progress) -> None:
+        solve_batch(Method(self.name, GUARD, start), task, batch, progress)
+
+
+def _degree(problem: Problem, formula: Formula) -> int:
+    """Return 0 for a formula that no plan changes, 1 if it is linear in what plans change, and else more."""
+    if not isinstance(formula, Operation):
+        return int(isinstance(formula, int) and problem.tables.grid.varies[formula])
+    left, right = _degree(problem, formula.left), _degree(problem, formula.right)
+    return {"*": left + right, "/": left + 2 * right}.get(formula.operator, max(left, right))
+
+
+def decide(backend: Solver, assumptions: Sequence[int], clock: Clock) -> bool:
+    """Solve in slices of equal work, so that the answer never depends on the time taken."""
+    while True:
+        clock.tick()
+        backend.prop_budget(_SLICE)
+        if (is_satisfiable := backend.solve_limited(assumptions, expect_interrupt=True)) is not None:
+            return bool(is_satisfiable)
+
+
+class Bisection:
+    def __init__(self, backend: Solver, instance: Instance, clock: Clock) -> None:
+        self._backend, self._objective, self._clock = backend, instance.objective, clock
+        self._translation = Translation(instance.program, backend.append_formula)
+        self._has_solution = False
+        self._high: int | None = None
+
+    def step(self, low: int, high: int) -> Step:
+        translation = self._translation
+        translation.catch_up()
+        if high != self._high:
+            translation.at_most(self._objective, high, ())
+            self._high = high
+        # With no solution in hand, one call either finds one or settles the matter.
+        probe, assumed = (low + high) // 2 if self._has_solution else high, translation.circuit.fresh()
+        translation.at_most(self._objective, probe, [assumed])
+        translation.flush()
+        if not decide(self._backend, [assumed], self._clock):
+            return Step(None, probe + 1)
+        self._has_solution = True
+        return Step(translation.values(self._backend.get_model()), low)
+
+
+@contextmanager
+def start(instance: Instance, clock: Clock, any_plan: bool) -> Iterator[Bisection]:
+    with Solver(BACKEND) as backend:
+        yield Bisection(backend, instance, clock)

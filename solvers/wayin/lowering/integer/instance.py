@@ -1,0 +1,125 @@
+"""The whole program for one applicant: moves, score, goal and cost."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+
+from wayin.lowering.gates import ABOVE, ALL, AMONG, ANY, AT_LEAST, BROKEN, HIGH, LOW, PRESENT
+from wayin.lowering.integer.forest import lower_forest, thresholds_of
+from wayin.lowering.integer.moves import Moves
+from wayin.lowering.integer.network import NetworkScore
+from wayin.lowering.integer.program import FALSE, TRUE, WORD, Program, is_true
+from wayin.lowering.integer.score import Cutoff, Score
+from wayin.lowering.integer.state import Applicant, State
+from wayin.lowering.integer.sums import ZERO, Sum
+from wayin.lowering.task import Task
+
+
+class Instance:
+    """Its solutions include a cheapest plan, if one costs no more than `budget`.
+
+    `barred` holds sets of features that a plan must not act on together. `guard` is the bits of precision to
+    spare in the score: more of them make false candidates rarer and the program larger.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        applicant: Applicant,
+        barred: Sequence[Sequence[int]],
+        budget: float,
+        guard: int,
+        tick: Callable[[], None],
+    ) -> None:
+        self.task, self.program = task, Program(tick)
+        program, tables = self.program, task.tables
+        state = self._state = State(program, tables, applicant)
+        thresholds = task.problem.derived(thresholds_of) if tables.scorer.is_forest else {}
+        self.moves = Moves(task, state, budget, thresholds)
+        for features in barred:
+            program.clause(*(-self.moves.acted(feature) for feature in features))
+        for feature in tables.formulas.exact:
+            if tables.grid.varies[feature] and not math.isnan(applicant.own[feature]):
+                program.clause(state.present(feature))
+        self._score: Score | None = None
+        if tables.scorer.is_forest:
+            self._score = Score(state, lower_forest(state, thresholds, budget), guard + 8)
+        else:
+            self._score = NetworkScore(state, guard)
+        self._claims: list[tuple[Cutoff, int]] = []
+        self._require_goal()
+
+        cost = self.moves.cost
+        self.grain = Fraction(math.gcd(*cost.terms.values()) or 1, cost.denominator)
+        if (size := Fraction(program.size(cost.terms), cost.denominator)) / self.grain >= 2**WORD:
+            self.grain = size / 2**WORD
+        self.objective = _in_grains(cost, self.grain).terms  # never more than the cost, in grains
+        self._fine: tuple[Fraction, Sum] | None = None
+
+    def cap_cost(self, ceiling: Fraction) -> None:
+        """Rule out plans that cost more than `ceiling`, to one part in 2^50, where the objective is too coarse to."""
+        cost = self.moves.cost
+        if self._fine is None or ceiling < self._fine[0] / 2:
+            self._fine = ceiling, _in_grains(cost, self._fine_grain(ceiling))
+        self.program.between(self._fine[1], None, ceiling // self._fine_grain(self._fine[0]))
+
+    def _fine_grain(self, ceiling: Fraction) -> Fraction:
+        return ceiling / 2**51 / (1 + self.program.span(dict.fromkeys(self.moves.cost.terms, 1))[1])
+
+    def refute(self, values: Sequence[int], raw: float) -> None:
+        """Rule out a solution that replay refused, with all that share its fault. `raw` is what it really scores."""
+        program, moves = self.program, self.moves
+        false = [(c, lit) for c, lit in self._claims if is_true(lit, values) and c.sign * raw < c.limit]
+        if self._score and math.isfinite(raw) and any([self._score.refute(*claim, values) for claim in false]):
+            return
+        # The score overflowed, and then nothing is known of other counts.
+        changes = [count - count.at(values) for count in self._state.counts.values()]
+        assert not math.isfinite(raw), moves.plan(values)
+        program.clause(*(program.claim(change * sign, strict=True) for change in changes for sign in (1, -1)))
+
+    def _require_goal(self) -> None:
+        """No gate negates another, so each literal need only imply its gate."""
+        goal, program = self.task.goal, self.program
+        operators, starts, parts = goal.operator.tolist(), goal.start.tolist(), goal.parts.tolist()
+        needed = {int(goal.roots[0])}
+        for gate in reversed(range(len(operators))):
+            if gate in needed and operators[gate] == ALL:
+                needed.update(parts[starts[gate] : starts[gate + 1]])
+        literals: list[int] = []
+        for gate, operator in enumerate(operators):
+            mine = parts[starts[gate] : starts[gate + 1]]
+            if operator == ALL:
+                literal = TRUE if gate in needed else program.all_of(literals[part] for part in mine)
+            elif operator == ANY:
+                literal = program.any_of(literals[part] for part in mine)
+            else:
+                literal = self._leaf(gate, mine, TRUE if gate in needed else None)
+            literals.append(literal)
+            if gate in needed:
+                program.clause(literal)
+
+    def _leaf(self, gate: int, parts: list[int], when: int | None) -> int:
+        goal, state, program = self.task.goal, self._state, self.program
+        operator, subject = goal.operator[gate], int(goal.subject[gate])
+        if operator in (HIGH, LOW):
+            sign = 1 if operator == HIGH else -1
+            cutoff = Cutoff(sign, sign * float(goal.cut[gate]))
+            assert self._score
+            self._claims.append((cutoff, self._score.claim(cutoff, when)))
+            return self._claims[-1][1]
+        if operator in (AT_LEAST, ABOVE):
+            top, _, present = state.form(subject)
+            holds = program.claim(ZERO if present == FALSE else top, strict=bool(operator == ABOVE), when=when)
+            return program.all_of([present, holds])
+        if operator == AMONG:
+            return state.among(subject, parts)
+        if operator == BROKEN:
+            return TRUE if state.applicant.is_broken[subject] else FALSE
+        return state.present(subject) * (1 if operator == PRESENT else -1)
+
+
+def _in_grains(cost: Sum, grain: Fraction) -> Sum:
+    above, below = grain.denominator, grain.numerator * cost.denominator
+    return Sum({variable: whole for variable, c in cost.terms.items() if (whole := c * above // below)})
