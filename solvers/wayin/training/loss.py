@@ -1,0 +1,129 @@
+"""The loss of Boxer and Neill (Eq. 9 to 13) and of their benchmarks (Eq. 15 to 18), for any number of groups."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wayin.audit.twins import burden_of
+from wayin.engines.protocol import Batch, Progress, Stop
+from wayin.engines.registry import engine_for
+from wayin.errors import Cancelled
+from wayin.lowering.task import Task, task_for
+from wayin.model.applicants import Rows
+from wayin.model.options import Options
+from wayin.native.struct import Bools, Floats
+from wayin.replay.decide import decide
+from wayin.training.network import Layers
+from wayin.training.objectives import Weights
+from wayin.training.plan import Loss
+from wayin.training.study import Picks, Study
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """What a classifier does to some rows."""
+
+    approval_rate: float
+    false_positive_rate: float
+    false_negative_rate: float
+    true_negative_burden: float  # the mean, if the weights needed plans
+    penalty: float  # the weighted sum of every term but the error rates
+
+    def total(self, loss: Loss) -> float:
+        """Eq. 9 and 10."""
+        errors = (loss.beta_fp + loss.epsilon_corr) * self.false_positive_rate + loss.beta_fn * self.false_negative_rate
+        return errors + self.penalty
+
+
+class Judge:
+    """Measures classifiers of one shape on a study's rows, and solves only what the weights need. For one thread."""
+
+    def __init__(self, study: Study, task: Task, weights: Weights, stop: Stop) -> None:
+        self._study, self._task, self._weights, self._stop = study, task, weights, stop
+        self._engine = engine_for(task.problem, study.options.engine)
+        self.solves = self.cut_short = 0
+
+    @classmethod
+    def of(cls, study: Study, weights: Weights, stop: Stop) -> Judge:
+        return cls(study, task_for(study.problem, Options()), weights, stop)
+
+    def terms(self, layers: Layers, picks: Picks) -> Terms:
+        study, weights = self._study, self._weights
+        problem = self._task.problem.with_layers(layers)
+        rows, labels, groups = study.rows.take(picks, axis=0), study.labels[picks], study.groups[picks]
+        is_denied = ~decide(problem, rows).approved
+        cells, size = groups + study.group_count * labels.astype(np.intp), 2 * study.group_count
+
+        def sums(among: Picks, values: Floats | None = None) -> Floats:
+            """Return totals as [label, group]."""
+            return np.bincount(among, values, size).reshape(2, -1)  # type: ignore[return-value]
+
+        denied_cells = cells[is_denied]
+        people, denied = sums(cells), sums(denied_cells)
+        zeros, ones = np.maximum(people.sum(axis=1), 1).tolist()  # a small batch may lack a label
+        true_negatives, false_negatives = denied.sum(axis=1).tolist()
+        penalty = burden_tn = 0.0
+        if weights.error_gap:
+            penalty += weights.error_gap * (gap(denied[0], people[0]) + gap(denied[1], people[1])) / 2
+        if weights.needs_plans and len(denied_cells):
+            task = self._task.for_problem(problem)
+            costs = self._costs(task, rows[is_denied], np.ones(len(denied_cells), np.bool_))
+            burdens = burden_of(costs, study.options.lambda_)
+            burden_tn, burden_fn = sums(denied_cells, burdens).sum(axis=1).tolist()
+            penalty += weights.burden_tn * burden_tn / zeros + weights.burden_fn * burden_fn / ones
+            if weights.cost_gap:
+                has_plan = costs < np.inf
+                covered = denied_cells[has_plan]
+                penalty += weights.cost_gap * gap(sums(covered, costs[has_plan]).sum(axis=0), sums(covered).sum(axis=0))
+            if weights.needs_twins:
+                lowest = self._lowest_twin_costs(task, picks[is_denied], costs)
+                excess = sums(denied_cells, burdens - burden_of(lowest, study.options.lambda_))
+                excess_tn, excess_fn = excess.sum(axis=1).tolist()
+                penalty += weights.excess_tn * excess_tn / zeros + weights.excess_fn * excess_fn / ones
+                penalty += weights.excess_gap_tn * gap(excess[0], people[0])
+                penalty += weights.excess_gap_fn * gap(excess[1], people[1])
+        if self._stop.is_set():
+            raise Cancelled("The training was stopped before it finished.")
+        return Terms(
+            approval_rate=1 - len(denied_cells) / len(picks),
+            false_positive_rate=(int(people[0].sum()) - true_negatives) / zeros,
+            false_negative_rate=false_negatives / ones,
+            true_negative_burden=burden_tn / max(true_negatives, 1),
+            penalty=penalty,
+        )
+
+    def _lowest_twin_costs(self, task: Task, picks: Picks, costs: Floats) -> Floats:
+        """Return the least cost among each applicant and their twins, so that Eq. 8 is a plain difference."""
+        lowest = costs
+        for shift in range(1, self._study.group_count):
+            twins = self._study.twins(picks, shift)
+            is_open = ~decide(task.problem, twins).approved & (lowest > 0)
+            lowest = np.minimum(lowest, self._costs(task, twins, is_open))
+        return lowest
+
+    def _costs(self, task: Task, rows: Rows, is_open: Bools) -> Floats:
+        """Return the cheapest plan's cost for the open rows, infinity where there is none, and 0 for the others."""
+        progress = Progress.start(task, is_open, np.full(len(rows), self._study.options.time_limit))
+        barred = np.empty((len(rows), 0, progress.plans.shape[1]), np.bool_)
+        self._engine.solve(task, Batch(rows, barred, False, self._stop), progress)
+        self.solves += int(np.count_nonzero(is_open))
+        self.cut_short += int(np.count_nonzero(progress.bound < progress.cost * (1 - 2.0**-40)))
+        return progress.cost
+
+
+def gap(totals: Floats, counts: Floats) -> float:
+    """Return the mean distance between the group means of two people from different groups.
+
+    With two groups this is the paper's absolute difference. With more, unlike the widest gap, it is not ruled
+    by whichever group has one member in the batch. Empty groups are left out.
+    """
+    pairs = zip(totals.tolist(), counts.tolist(), strict=True)
+    distance = couples = below = total_below = 0.0
+    for mean, count in sorted((total / count, count) for total, count in pairs if count):
+        distance += count * (mean * below - total_below)
+        couples += count * below
+        below += count
+        total_below += count * mean
+    return distance / couples if couples else 0.0

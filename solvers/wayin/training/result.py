@@ -1,0 +1,111 @@
+"""The trained model, with its held-out figures beside the baseline's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wayin.audit.audit import Audit, AuditOptions, audit
+from wayin.errors import InputError
+from wayin.lowering.problem import Problem
+from wayin.model.document import Document
+from wayin.recourse.spread import Control
+from wayin.tables import as_table
+from wayin.training.plan import Plan, Restart
+from wayin.training.spsa import usable_approval_rates
+from wayin.training.study import Study
+
+_FIGURES = ("balanced_loss", "approval_rate", "coverage", "mean_cost", "burden", "excess_burden")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Training:
+    problem: Problem
+    held_out: Audit
+    """The trained model on the rows that it was not trained on."""
+    baseline: Audit
+    """Accuracy-only logistic regression on the same rows."""
+    plan: Plan
+    restarts: tuple[Restart, ...]
+    training_rows: int
+
+    @property
+    def document(self) -> Document:
+        return self.problem.document
+
+    @property
+    def notes(self) -> list[str]:
+        notes = list(self.plan.notes)
+        if cut_short := sum(restart.cut_short for restart in self.restarts):
+            notes.append(
+                f"{cut_short:,} solves reached `time_limit`, and the loss read the best plans found. The same seed "
+                "may therefore give another model; raise `time_limit`, or use fewer units."
+            )
+        interval = self.held_out.overall["intervals"]["balanced_loss"]
+        if interval and interval[1] >= 0.5:
+            notes.append("On the held-out rows the model is not shown to predict the label better than a coin toss.")
+        return notes
+
+    def __repr__(self) -> str:
+        title = f"Training of {self.document.name!r}, on {self.held_out.summary['rows']:,} held-out rows"
+        return "\n".join([title, repr(self.to_frame().round(3)), *self.notes])
+
+    def to_frame(self) -> pd.DataFrame:
+        """The main held-out figures, with a column for the trained model and one for the baseline."""
+        audits = {"trained": self.held_out, "baseline": self.baseline}
+        return pd.DataFrame({name: _main_figures(of) for name, of in audits.items()}, dtype=float)
+
+    def to_json(self) -> dict[str, Any]:
+        options, best = self.plan.options, best_of(self.restarts)
+        return {
+            "model_id": self.document.id,
+            "name": self.document.name,
+            "objective": options.objective if isinstance(options.objective, str) else "custom",
+            "hidden": list(options.hidden),
+            "seed": options.seed,
+            "rows": {"training": self.training_rows, "held_out": self.held_out.summary["rows"]},
+            "loss": {"value": best and best.loss, **self.plan.loss.model_dump()},
+            "restarts": [restart.model_dump(exclude={"parameters"}) for restart in self.restarts],
+            "exact": not any(restart.cut_short for restart in self.restarts),
+            "figures": {"trained": _main_figures(self.held_out), "baseline": _main_figures(self.baseline)},
+            "held_out": self.held_out.to_json(),
+            "baseline": self.baseline.to_json(),
+            "notes": self.notes,
+        }
+
+
+def _main_figures(of: Audit) -> dict[str, float | None]:
+    return {name: of.overall[name] for name in _FIGURES} | dict(of.summary["table_9"])
+
+
+def best_of(restarts: Sequence[Restart]) -> Restart | None:
+    """Line 27 of Algorithm 1, with ties going to the earlier restart."""
+    usable = (restart for restart in restarts if restart.loss is not None)
+    return min(usable, key=lambda restart: (restart.loss, restart.index), default=None)
+
+
+def trained_model(study: Study, restarts: Sequence[Restart]) -> Problem:
+    if (best := best_of(restarts)) is None:
+        fewest, most = usable_approval_rates(study)
+        raise InputError(
+            f"every model found approves nearly everyone or no one (outside {fewest:.1%} to {most:.1%}). Add features "
+            "that predict the label, raise `restarts`, or leave `beta_fp` and `beta_fn` to be chosen.",
+            "features",
+        )
+    return study.model(study.network, np.array(best.parameters))
+
+
+def report(study: Study, plan: Plan, restarts: Sequence[Restart], control: Control) -> Training:
+    options, restarts = plan.options, sorted(restarts, key=lambda restart: restart.index)
+    if [restart.index for restart in restarts] != list(range(plan.restarts)):
+        raise InputError(f"give each of the plan's {plan.restarts} restarts exactly once.", "restarts")
+    problem, baseline = trained_model(study, restarts), study.model(study.inputs.network(()), np.array(plan.baseline))
+    table = as_table(study.frame.iloc[study.held_out].assign(**{options.label: study.labels[study.held_out]}))
+    asked = AuditOptions.parse(options.model_dump(include={"label", "by", "lambda_", "engine", "time_limit"}))
+    silent = Control(control.threads, control.stop)  # progress counts restarts, not rows
+    audits = (audit(model, table, asked, silent) for model in (problem, baseline))
+    return Training(problem, next(audits), next(audits), plan, tuple(restarts), len(study.fitted))

@@ -1,0 +1,67 @@
+"""Settle what the user left open, from the accuracy-only baseline."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from wayin.engines.protocol import Stop
+from wayin.errors import InputError
+from wayin.lowering.task import task_for
+from wayin.model.options import Options
+from wayin.native.struct import Floats
+from wayin.training.loss import Judge
+from wayin.training.objectives import Weights
+from wayin.training.plan import Loss, Plan
+from wayin.training.study import Study
+
+_RESTARTS = 24  # the paper's trainings averaged 23.63
+_FEWEST_RESTARTS = 4
+_ROWS_FOR_ALL_RESTARTS = 2_500
+_LEAST_BETA = 4.0  # the lowest in the paper's Table 6
+_HEADROOM = 1.5
+_LEAST_SKILL = 0.1
+
+
+def settle(study: Study, stop: Stop) -> Plan:
+    options = study.options
+    weights, notes = _live_weights(study)
+    baseline = study.inputs.fit_baseline(study.rows[study.fitted], study.labels[study.fitted])
+    usual = min(max(_RESTARTS * _ROWS_FOR_ALL_RESTARTS // len(study.fitted), _FEWEST_RESTARTS), _RESTARTS)
+    return Plan(
+        options=options.model_copy(update={"restarts": options.restarts or usual}),
+        loss=_loss(study, weights, baseline, stop),
+        baseline=baseline.tolist(),
+        notes=notes,
+    )
+
+
+def _live_weights(study: Study) -> tuple[Weights, list[str]]:
+    """Drop the terms that are zero for every classifier, and say so."""
+    asked = study.options.weights
+    if study.by is None:
+        weights, note = asked.without_groups(), "No feature is protected, so the fairness terms were left out."
+    else:
+        weights = asked.without_twins() if study.why_no_twins else asked
+        note = f"The excess burden terms were left out. {study.why_no_twins}"
+    if weights.needs_plans and not any(feature.actionable for feature in study.features):
+        message = "no feature has an `action`, so nobody could have a plan; add one, or use the objective 'accuracy'."
+        raise InputError(message, "features")
+    return weights, [] if weights == asked else [note]
+
+
+def _loss(study: Study, weights: Weights, baseline: Floats, stop: Stop) -> Loss:
+    """Estimate ε_corr as section 3.2 says, and choose β so that Eq. 19 holds at the baseline.
+
+    Approving everyone, or no one, costs at least β. The baseline's errors cost β × (1 − skill), where skill is
+    1 − FPR − FNR, so it beats both once β × skill exceeds its other terms. As skill ≤ 1 − FNR, Eq. 19 follows.
+    """
+    options = study.options
+    beta, burden = options.beta_fp or options.beta_fn, options.baseline_burden
+    if beta is None or burden is None:
+        linear = study.inputs.network(())
+        judge = Judge(study, task_for(study.model(linear, np.zeros(linear.size)), Options()), weights, stop)
+        terms = judge.terms(linear.layers(baseline), study.fitted)
+        burden = terms.true_negative_burden if burden is None else burden
+        skill = max(1 - terms.false_positive_rate - terms.false_negative_rate, _LEAST_SKILL)
+        beta = beta or max(_HEADROOM * terms.penalty / skill, _LEAST_BETA)
+    return Loss(beta_fp=beta, beta_fn=options.beta_fn or beta, epsilon_corr=weights.burden_tn * burden, weights=weights)

@@ -1,0 +1,57 @@
+"""One restart of Boxer and Neill's Algorithm 1: descent along gradients estimated by SPSA (Spall, 1998)."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from wayin.engines.protocol import Stop
+from wayin.training.loss import Judge
+from wayin.training.plan import Plan, Restart
+from wayin.training.study import RESTART, Study
+
+# Appendix C.1
+BATCH = 350
+CONVERGED = 0.01
+NUDGE, NUDGE_DECAY = 0.10, 0.101
+RATE, RATE_DECAY = 0.16, 0.602
+
+_EXTREME = 0.05
+
+
+def usable_approval_rates(study: Study) -> tuple[float, float]:
+    """Return the range outside which a model approves nearly everyone or no one. Lopsided labels widen it."""
+    favourable = float(study.labels.mean())
+    return min(_EXTREME, favourable / 2), 1 - min(_EXTREME, (1 - favourable) / 2)
+
+
+def descend(study: Study, plan: Plan, index: int, stop: Stop) -> Restart:
+    """Lines 4 to 25. A restart has its own random stream, so it does not matter where or when it runs."""
+    network, rng, judge = study.network, study.rng(RESTART, index), Judge.of(study, plan.loss.weights, stop)
+    is_warm = plan.options.start == "mixed" and index % 2 == 0
+    parameters = network.like(np.array(plan.baseline), rng) if is_warm else network.at_random(rng)
+    fewest, most = usable_approval_rates(study)
+    best, lowest, previous, step = None, math.inf, math.inf, 0
+    for epoch in range(plan.options.epochs + 1):
+        terms = judge.terms(network.layers(parameters), study.fitted)
+        loss = terms.total(plan.loss)
+        if loss < lowest and fewest <= terms.approval_rate <= most:
+            best, lowest = parameters, loss
+        if abs(previous - loss) < CONVERGED or epoch == plan.options.epochs:
+            break
+        previous = loss
+        for batch in np.array_split(rng.permutation(study.fitted), math.ceil(len(study.fitted) / BATCH)):
+            step += 1
+            signs, radius = np.where(rng.random(len(parameters)) < 0.5, -1.0, 1.0), NUDGE / step**NUDGE_DECAY
+            above = judge.terms(network.layers(parameters + radius * signs), batch).total(plan.loss)
+            below = judge.terms(network.layers(parameters - radius * signs), batch).total(plan.loss)
+            parameters = parameters - RATE / step**RATE_DECAY * (above - below) / (2 * radius) * signs
+    return Restart(
+        index=index,
+        loss=None if best is None else lowest,
+        parameters=None if best is None else best.tolist(),
+        epochs=epoch,
+        solves=judge.solves,
+        cut_short=judge.cut_short,
+    )
