@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from wayin_service.api import datasets, health, models, records, solving
+from wayin_service.api import datasets, health, imports, models, records, solving
 from wayin_service.api.errors import error_response
 from wayin_service.api.front import Front
 from wayin_service.api.openapi import describe
@@ -19,7 +19,7 @@ from wayin_service.api.service import Service
 from wayin_service.store.records import WAYIN_VERSION
 
 # Routes are tried in this order, so the busiest come first.
-ROUTERS = (health.probes, solving.router, models.router, datasets.router, records.router, health.router)
+ROUTERS = (health.probes, solving.router, models.router, imports.router, datasets.router, records.router, health.router)
 
 
 def create_app(service: Service) -> FastAPI:

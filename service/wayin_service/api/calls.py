@@ -79,4 +79,4 @@ def _check_limits(settings: Settings, count: int, options: Schema) -> None:
 
 @cache
 def _defaults(kind: type[Chosen]) -> Chosen:
-    return kind()
+    return kind.parse({})

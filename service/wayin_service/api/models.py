@@ -50,7 +50,9 @@ UNCHANGED: dict[int | str, dict[str, Any]] = {
 @needs("admin", size="max_model_bytes", body=Document, example=examples.DOCUMENT)
 async def register_model(request: Request) -> Response:
     """Register a document as the newest version of its name. The same document always gets the same id."""
-    return await run_in_threadpool(register, service_of(request), await request.json())
+    document = await request.json()
+    # Parsed first, because `load` would take a bare string for a path.
+    return await run_in_threadpool(lambda: register(service_of(request), wayin.load(Document.parse(document))))
 
 
 @router.get("/v1/models", response_model=ModelList)
@@ -73,8 +75,8 @@ def get_model(service: TheService, model: str) -> Response:
     return json_response(_summary(version) | {"document": orjson.Fragment(service.store.models.document(version.id))})
 
 
-def register(service: Service, document: object, **more: object) -> Response:
-    version, is_new = service.store.models.add(wayin.load(Document.parse(document)))  # text is never taken for a path
+def register(service: Service, model: wayin.Model, **more: object) -> Response:
+    version, is_new = service.store.models.add(model)
     return json_response(_summary(version) | more, 201 if is_new else 200)
 
 

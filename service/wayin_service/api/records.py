@@ -128,7 +128,7 @@ def _lines(page: list[Record]) -> bytes:
 
 def _csv(pages: Iterator[list[Record]]) -> Iterator[bytes]:
     for number, page in enumerate(pages):
-        firsts = [next(iter(record.answer["plans"]), {}) for record in page]
+        firsts = [(record.answer["plans"] or [{}])[0] for record in page]
         columns = {name: [getattr(record, name) for record in page] for name in _PLAIN_COLUMNS}
         columns["created_at"] = [record.created_at.isoformat() for record in page]
         columns |= {key: [plan.get(key) for plan in firsts] for key in ("cost", "sentence")}

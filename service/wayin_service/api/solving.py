@@ -96,7 +96,7 @@ def _brief(options: RecommendOptions) -> RecommendOptions:
     return options.model_copy(update={"engine": "search", "time_limit": min(options.time_limit, _BRIEF_SECONDS)})
 
 
-_BRIEF = _brief(RecommendOptions())
+_BRIEF = _brief(RecommendOptions.parse({}))
 
 
 def _counted(results: Recommendations) -> dict[str, Any]:

@@ -1,0 +1,51 @@
+"""Registering a model from its own library's file."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import File, Form, Response, UploadFile
+
+import wayin
+from wayin.errors import InputError
+from wayin.importers import Check, import_file
+from wayin.model.document import Document
+from wayin_service.api.bodies import parse_json
+from wayin_service.api.datasets import uploaded_table
+from wayin_service.api.models import UNCHANGED, ModelSummary, register
+from wayin_service.api.routing import TheService, needs, new_router
+
+router = new_router("models")
+
+
+class ImportedModel(ModelSummary):
+    check: Check
+
+
+@router.post("/v1/models/import", status_code=201, response_model=ImportedModel, responses=UNCHANGED)
+@needs("admin", size="max_upload_bytes")
+async def import_model(
+    service: TheService,
+    file: Annotated[UploadFile, File(description="XGBoost JSON or UBJ, LightGBM text, or a points table in CSV.")],
+    document: Annotated[str | UploadFile, Form(description="The JSON document without its classifier.")],
+    reference: Annotated[UploadFile | None, File(description="A table of applicants to check the import on.")] = None,
+    scores: Annotated[str | None, Form(description="The column of `reference` with the model's own scores.")] = None,
+) -> Response:
+    """Register a model file, once it is shown to score as its source does."""
+
+    def work() -> Response:
+        outline = parse_json(document.encode() if isinstance(document, str) else document.file.read(), "document")
+        if type(outline) is not dict:
+            raise InputError("give an object with name, features and approve_if.", "document")
+        rows = given = None
+        if reference is not None:
+            table = uploaded_table(reference, "reference")
+            features = Document.parse(outline | {"classifier": {"kind": "linear", "weights": {}, "bias": 0}}).features
+            rows, given = table.frame(features), table.numbers(scores) if scores else None
+        elif scores:
+            raise InputError("`scores` names a column of this table; add it.", "reference")
+        imported = import_file(file.file.read(), outline, reference=rows, scores=given)
+        return register(service, wayin.Model(imported.problem), check=imported.check.to_json())
+
+    return await to_thread.run_sync(work, limiter=service.file_readers)
