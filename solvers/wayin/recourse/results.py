@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any, overload
+from typing import Any, Protocol, TypeVar, overload
 
 import numpy as np
 import pandas as pd
@@ -41,43 +42,61 @@ class Recommendation:
         }
 
 
-class Recommendations(Sequence[Recommendation]):
+class _Result(Protocol):
+    def to_json(self) -> dict[str, Any]: ...
+
+
+Result = TypeVar("Result", bound=_Result)
+
+
+class Results(Sequence[Result]):
+    """A model's answers, in the order of the questions."""
+
+    def __init__(self, problem: Problem, count: int, index: pd.Index | None) -> None:
+        self._problem, self._count, self._index = problem, count, index
+
+    @property
+    def model_id(self) -> str:
+        return self._problem.document.id
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Result]:
+        return map(self._one, range(self._count))
+
+    @overload
+    def __getitem__(self, row: int) -> Result: ...
+    @overload
+    def __getitem__(self, row: slice) -> list[Result]: ...
+    def __getitem__(self, row: int | slice) -> Result | list[Result]:
+        rows = range(self._count)[row]
+        return self._one(rows) if isinstance(rows, int) else [self._one(each) for each in rows]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"model_id": self.model_id, "results": [result.to_json() for result in self]}
+
+    @abstractmethod
+    def _one(self, row: int) -> Result: ...
+
+
+class Recommendations(Results[Recommendation]):
     """One result for each applicant, in order."""
 
     def __init__(
         self, problem: Problem, decisions: Decisions, rounds: Sequence[Solution], index: pd.Index | None = None
     ) -> None:
-        self._problem, self._decisions, self._rounds, self._index = problem, decisions, rounds, index
-
-    @property
-    def model_id(self) -> str:
-        return self._problem.document.id
+        self._problem, self._count, self._index = problem, len(decisions), index
+        self._decisions, self._rounds = decisions, rounds
 
     @property
     def exact(self) -> bool:
         """Whether every answer is proved."""
         return all((solution.bound == solution.cost).all() for solution in self._rounds)
 
-    def __len__(self) -> int:
-        return len(self._decisions)
-
-    def __iter__(self) -> Iterator[Recommendation]:
-        return map(self._one, range(len(self)))
-
-    @overload
-    def __getitem__(self, row: int) -> Recommendation: ...
-    @overload
-    def __getitem__(self, row: slice) -> list[Recommendation]: ...
-    def __getitem__(self, row: int | slice) -> Recommendation | list[Recommendation]:
-        rows = range(len(self))[row]
-        return self._one(rows) if isinstance(rows, int) else [self._one(each) for each in rows]
-
     def __repr__(self) -> str:
         counts = np.bincount(self._rounds[0].status, minlength=len(STATUSES))
         return f"<Recommendations: {', '.join(f'{n:,} {name}' for name, n in zip(STATUSES, counts, strict=True))}>"
-
-    def to_json(self) -> dict[str, Any]:
-        return {"model_id": self.model_id, "results": [result.to_json() for result in self]}
 
     def to_frame(self, *, sentences: bool = True) -> pd.DataFrame:
         """One row for each applicant, under the index that they came with, describing the first plan."""

@@ -10,13 +10,15 @@ from wayin.model.features import Category, Feature, Value, spelt
 Move = tuple[Feature, Value, Value]
 
 _CURRENCIES = ("$", "€", "£", "¥", "₹")
+_DIGITS = 4
 
 
 def sentence(actions: Sequence[Move], effects: Sequence[Move]) -> str:
     """For example: "Lower the credit amount from 6,000 to 3,599. The duration then falls from 24 to 18." """
-    steps = [_action(*move) for move in actions]
+    steps = [_action(*move) for move in actions if move[1] != move[2]]
+    steps += [f"keep {called(feature)} at {worded(feature, own)}" for feature, own, to in actions if own == to]
     results = [_effect(*move, "" if index else "then ") for index, move in enumerate(effects)]
-    return " ".join(f"{text[0].upper()}{text[1:]}." for text in map(_listed, (steps, results)) if text)
+    return " ".join([f"{capitalised(listed(parts))}." for parts in (steps, results) if parts])
 
 
 def called(feature: Feature) -> str:
@@ -24,40 +26,60 @@ def called(feature: Feature) -> str:
     return label if label.lower().startswith(("the ", "your ")) else f"the {label}"
 
 
-def worded(feature: Feature, value: Value, *, with_unit: bool = True) -> str:
-    """Write a value for a person: in full if it can be acted on, and a formula's to four significant digits."""
+def worded(feature: Feature, value: Value, *, with_unit: bool = True, digits: int = _DIGITS) -> str:
+    """Write a value for a person: in full if it can be acted on, and a formula's to a few significant digits."""
     if value is None:
         return "missing"
     if isinstance(feature, Category):
-        text = spelt(value).replace("_", " ")
+        text = ("yes" if value else "no") if isinstance(value, bool) else spelt(value).replace("_", " ")
+        if isinstance(value, str | bool):  # words are quoted where they could run into the sentence, and take no unit
+            return f"“{text}”" if " " in text or not text else text
+    elif value in feature.special:
+        return f"the special code {value}"
+    elif feature.formula is not None:
+        text = rounded(float(value), digits)
     else:
-        is_rounded = feature.formula is not None and abs(float(value)) < 1000
-        text = f"{Decimal(f'{value:.4g}' if is_rounded else repr(round(value, 2) if feature.formula else value)):,f}"  # type: ignore[arg-type]
+        text = f"{value:,}" if type(value) is int else f"{Decimal(repr(value)).normalize():,f}"
     unit = feature.unit
     if unit is None:
         return text
     if unit.endswith(_CURRENCIES):
+        text += "0" * (len(text.partition(".")[2]) == 1)
         return f"-{unit}{text[1:]}" if text.startswith("-") else f"{unit}{text}"
     return f"{text}%" if unit == "%" else f"{text} {unit}" if with_unit else text
 
 
+def rounded(number: float, digits: int = _DIGITS) -> str:
+    """Write a computed number to `digits` significant digits, and never round its whole part."""
+    digits = max(digits, len(f"{abs(number):.0f}"))
+    return f"{Decimal(f'{number + 0.0:.{digits}g}'):,f}"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def listed(parts: Sequence[str]) -> str:
+    return " and ".join(parts) if len(parts) < 3 else f"{', '.join(parts[:-1])}, and {parts[-1]}"
+
+
 def _span(feature: Feature, before: Value, after: Value) -> str:
-    return f"from {worded(feature, before, with_unit=False)} to {worded(feature, after)}"
+    digits = _DIGITS
+    if getattr(feature, "formula", None):  # "from 0.43 to 0.43" would hide the very change that matters
+        while digits < 17 and worded(feature, before, digits=digits) == worded(feature, after, digits=digits):
+            digits += 1
+    start = worded(feature, before, with_unit=after is None, digits=digits)
+    return f"from {start} to {worded(feature, after, digits=digits)}"
 
 
 def _action(feature: Feature, before: Value, after: Value) -> str:
-    if before == after:
-        return f"keep {called(feature)} at {worded(feature, before)}"
-    verb = "change" if isinstance(feature, Category) else "raise" if after > before else "lower"  # type: ignore[operator]
+    is_number = not isinstance(feature, Category) and before is not None and after is not None
+    verb = "change" if not is_number else "raise" if after > before else "lower"  # type: ignore[operator]
     return f"{verb} {called(feature)} {_span(feature, before, after)}"
 
 
 def _effect(feature: Feature, before: Value, after: Value, then: str) -> str:
-    if before is None:
+    if before is None or after is None:
         return f"{called(feature)} {then}becomes {worded(feature, after)}"
     verb = "rises" if after > before else "falls"  # type: ignore[operator]
     return f"{called(feature)} {then}{verb} {_span(feature, before, after)}"
-
-
-def _listed(parts: Sequence[str]) -> str:
-    return " and ".join(parts) if len(parts) < 3 else f"{', '.join(parts[:-1])}, and {parts[-1]}"
