@@ -1,0 +1,143 @@
+"""Random documents that use every part of the model language at once, small enough to enumerate."""
+
+import math
+from fractions import Fraction
+
+from tests.naive import Naive, written
+
+KINDS = ("linear", "mlp", "trees", "scorecard")
+
+
+def on_grid(feature, steps):
+    return float(written(feature["min"]) + Fraction(steps) * written(feature["step"]))
+
+
+def steps_in(feature):
+    return round((feature["max"] - feature["min"]) / feature["step"])
+
+
+def somewhere(rng, feature):
+    return on_grid(feature, rng.randint(0, steps_in(feature)))
+
+
+def random_features(rng, sizes):
+    numbers = []
+    for index, steps in enumerate(sizes):
+        feature = {"name": f"n{index}", "type": "number", "step": rng.choice([1, 1, 0.5, 0.1, 0.07, 25])}
+        feature["min"] = float(rng.choice([-3, 0, 0, 1, 12]) * written(feature["step"]))
+        feature["max"] = on_grid(feature, steps)
+        feature["action"] = "none" if index == len(sizes) - 1 else rng.choice(["any", "any", "increase", "decrease"])
+        feature["weight"] = rng.choice([1, 1, 1, 0.3, 2])
+        if rng.random() < 0.2:
+            feature |= {"nullable": True, "special": [on_grid(feature, -9)], "fill": somewhere(rng, feature)}
+        numbers.append(feature)
+    rng.shuffle(numbers)
+    ordered = rng.random() < 0.5
+    job = {"name": "job", "type": "category", "values": ["a", "b", "c"], "ordered": ordered}
+    job |= {"action": rng.choice(["none", "any", "increase" if ordered else "any"])}
+    job |= {"nullable": True} if not ordered and rng.random() < 0.3 else {}
+    for index, feature in enumerate(numbers):
+        pulls = {other["name"]: other["step"] for other in numbers[:index]} | {"job=b": 1, "job" if ordered else "job=c": 1}
+        slopes = {t: rng.choice([-1, -0.5, 0.3, 0.5, 1, 2]) * feature["step"] / step for t, step in pulls.items()}
+        if causes := {term: float(f"{slope:.3g}") for term, slope in slopes.items() if rng.random() < 0.22}:
+            feature |= {"causes": causes, "beyond_bounds": rng.choice(["stop", "stop", "refuse"])}
+    return numbers, [job, {"name": "owner", "type": "category", "values": [False, True], "protected": True}]
+
+
+def random_formula(rng, numbers):
+    a, b, c = rng.sample(numbers, 3)
+    shape = rng.choice(["{a} / {b}", "{a} + 0.1 * {b}", "{a} * {b}", "({a} - {c}) / ({b} + {c})", "{a} - {b}"])
+    text = shape.format(a=a["name"], b=b["name"], c=c["name"])
+    return {"name": "mix", "type": "number", "formula": text, "fill": 0}
+
+
+def random_applicant(rng, numbers, categories):
+    applicant = {f["name"]: rng.choice(f["values"] + [None] * f.get("nullable", False)) for f in categories}
+    for feature in numbers:
+        usual = somewhere(rng, feature)
+        odd = [on_grid(feature, -2), on_grid(feature, steps_in(feature) + 1), usual + feature["step"] * rng.random()]
+        odd += [None, *feature["special"]] if "special" in feature else [usual + 2.0**-54]
+        applicant[feature["name"]] = rng.choice(odd) if rng.random() < 0.25 else usual
+    return applicant
+
+
+def random_classifier(rng, kind, samples, job):
+    """`samples` holds some values of each number, which the classifier is scaled and split by."""
+    is_whole = rng.random() < 0.4  # whole numbers tie
+
+    def size():
+        return rng.randint(-2, 2) if is_whole else rng.gauss(0, 1)
+
+    def tree(depth):
+        if depth == 0 or rng.random() < 0.15:
+            return {"value": size() * rng.choice([1, 0.1] if is_whole else [1])}
+        name, sides = rng.choice([*samples, "job", "owner"]), {"left": tree(depth - 1), "right": tree(depth - 1)}
+        if name == "job":
+            return {"term": name, "values": rng.sample(levels, rng.randint(1, 2))} | sides
+        split = ("owner=true", 0.5) if name == "owner" else (name, rng.choice(samples[name]))
+        return {"term": split[0], "threshold": split[1], "missing": rng.choice(["left", "right"])} | sides
+
+    def card(values):
+        edges = sorted(set(rng.sample(values, 3)))
+        return {"edges": edges, "points": [size() for _ in range(len(edges) + 1)], "missing": size()}
+
+    levels = job["values"] + [None] * job.get("nullable", False)
+    spans = {name: 1 if is_whole else max(values) - min(values) or 1 for name, values in samples.items()}
+    spans |= {"job=a": 1, "job=c": 1, "owner=true": 1} | ({"job": 2} if job["ordered"] else {})
+    if kind == "linear":
+        return {"kind": kind, "weights": {term: size() / span for term, span in spans.items()}, "bias": size()}
+    if kind == "trees":
+        return {"kind": kind, "base": size(), "divisor": rng.choice([1, 3]), "trees": [tree(3) for _ in range(6)]}
+    if kind == "scorecard":
+        cards = {name: card(values) for name, values in samples.items()}
+        cards["job"] = {"points": {level or "null": size() for level in levels}}
+        return {"kind": kind, "base": 600, "characteristics": cards}
+    rows = [[size() / span for span in spans.values()] for _ in range(4)]
+    centres = [sum(w * rng.choice(samples.get(term, [0])) for w, term in zip(row, spans, strict=True)) for row in rows]
+    layers = [{"weights": rows, "bias": [-centre for centre in centres]}]
+    for width in rng.choice([[1], [3, 1]]):
+        inputs = len(layers[-1]["bias"])
+        layers.append({"weights": [[size() for _ in range(inputs)] for _ in range(width)], "bias": [size()] * width})
+    return {"kind": kind, "inputs": list(spans), "layers": layers}
+
+
+def random_condition(rng, samples, *, in_rule):
+    a, b = rng.sample([name for name in samples if name != "mix"], 2)
+    any_number, sign = rng.choice(list(samples)), rng.choice(["<", "<=", ">", ">="])
+    choices = [
+        f"{any_number} {sign} {rng.choice(samples[any_number])}",
+        f"{a} + {b} {sign} {rng.choice(samples[a]) + rng.choice(samples[b]):.2f}",
+        f"not ({any_number} {sign} {rng.choice(samples[any_number])} and job != 'a')",
+        f"{any_number} is None or {a} != {rng.choice(samples[a])}",
+        "job in ['a', 'c'] or owner == True",
+    ]
+    if in_rule:
+        choices += [f"change({a}) == 0 or change({b}) == 0", f"change({a}) <= 2 * change({b})", "change(job) <= 1"]
+    return rng.choice(choices)
+
+
+def random_case(rng, kind, sizes=(5, 4, 4, 6)):
+    """Return a document, with its cut-off on or a hair from a score that applicants have, and some applicants."""
+    numbers, categories = random_features(rng, sizes)
+    formulas = [random_formula(rng, numbers)] if rng.random() < 0.35 else []
+    document = {"name": "random", "features": numbers + categories + formulas}
+    applicants = [random_applicant(rng, numbers, categories) for _ in range(12)]
+    states = [Naive(document).start(applicant) for applicant in applicants]
+    samples = {f["name"]: [float(state[f["name"]] or 0) for state in states] for f in numbers + formulas}
+    document["classifier"] = random_classifier(rng, kind, samples, categories[0])
+    if formulas and kind in ("trees", "scorecard") and rng.random() < 0.5:
+        del formulas[0]["fill"]
+
+    sign = rng.choice([">", ">=", "<", "<="])
+    scores = sorted((Naive(document).score(state) for state in states), reverse=">" in sign)
+    cut = rng.choice([scores[2], scores[2], math.nextafter(scores[2], rng.choice([-9e9, 9e9])), scores[2] + 1e-11])
+    condition = random_condition(rng, samples, in_rule=False)
+    policies = [f"score {sign} {cut}"] * 3 + [
+        f"score {sign} {cut} and ({condition})",
+        f"score {sign} {cut} or (score {sign} {scores[6]} and ({condition}))",
+        f"{min(cut, scores[5])} <= score < {max(cut, scores[5])}",
+    ]
+    document["approve_if"] = rng.choice(policies)
+    document["rules"] = [random_condition(rng, samples, in_rule=True) for _ in range(rng.choice([0, 0, 1, 2]))]
+    rng.shuffle(document["features"])
+    return document, applicants
