@@ -91,5 +91,5 @@ def group_coverage(status: NDArray[np.uint8], grouping: Grouping) -> dict[str, G
     return groups
 
 
-def status_column(status: NDArray[np.uint8]) -> pd.Categorical:
+def status_column(status: NDArray[np.uint8]) -> pd.Categorical[str]:
     return pd.Categorical.from_codes(status.astype(np.int8), pd.Index(STATUSES))

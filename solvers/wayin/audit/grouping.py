@@ -31,7 +31,7 @@ class Grouping:
 
     @classmethod
     def by(cls, document: Document, feature: Category, rows: Rows) -> Grouping:
-        return cls(tuple(map(spelt, feature.values)), rows[:, document.positions[feature.name]].astype(np.int64))
+        return cls(tuple(map(spelt, feature.levels)), rows[:, document.positions[feature.name]].astype(np.int64))
 
     def __len__(self) -> int:
         return len(self.names)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +15,10 @@ from numpy.typing import NDArray
 
 from wayin.errors import InputError, shown
 from wayin.lowering.classifiers import lower_classifier
+from wayin.lowering.cutoffs import is_in_points
 from wayin.lowering.forests import category_points
 from wayin.lowering.scorer import Inputs, Members, Network, Scorer, one_member
-from wayin.model.classifiers import Adjusted, Group, Linear, Scorecard
+from wayin.model.classifiers import Adjusted, Group, Linear, Plain, Scorecard
 from wayin.model.document import Document
 from wayin.model.features import Category, spelt
 
@@ -24,6 +26,9 @@ Array = NDArray[np.float64]
 
 
 def lower_adjusted(document: Document, adjusted: Adjusted) -> Scorer:
+    if is_in_points(document):
+        message = "the policy's cut-offs are points, whose probabilities are all 0 or 1 and cannot be averaged"
+        raise InputError(f"{message}; set this to 'identity' to average the points.", "classifier.base.link")
     base = lower_classifier(document, adjusted.base)
     inputs, shares = base.inputs, np.array([group.share for group in adjusted.groups])
     features, levels = _groups(document, adjusted)
@@ -35,7 +40,7 @@ def lower_adjusted(document: Document, adjusted: Adjusted) -> Scorer:
     members = one_member(len(is_pinned))
     targets = np.ones(1)
     if adjusted.method == "cf":
-        means, offset = _means(document, adjusted, inputs, is_pinned)
+        means, offset = input_means(document, adjusted.base, adjusted.groups, inputs, is_pinned)
         by_group = {"group_features": np.array(features), "group_levels": levels}
         members, targets = replace(members, means=means, offset=offset, **by_group), shares  # type: ignore[arg-type]
     if isinstance(adjusted.base, Linear):
@@ -97,18 +102,20 @@ def _groups(document: Document, adjusted: Adjusted) -> tuple[list[int], NDArray[
     return positions, np.array(levels)
 
 
-def _means(document: Document, adjusted: Adjusted, inputs: Inputs, is_pinned: NDArray[np.bool_]) -> tuple[Array, Array]:
+def input_means(
+    document: Document, base: Plain, groups: Sequence[Group], inputs: Inputs, is_pinned: NDArray[np.bool_]
+) -> tuple[Array, Array]:
     """Return each group's mean of each input, and its mean points from the category cards of a scorecard."""
-    means, offset = np.zeros((len(adjusted.groups), len(is_pinned))), np.zeros(len(adjusted.groups))
+    means, offset = np.zeros((len(groups), len(is_pinned))), np.zeros(len(groups))
     for i in np.flatnonzero(~is_pinned):
         feature = document.features[inputs.feature[i]]
         if not isinstance(feature, Category):
-            means[:, i] = [_mean(group, feature.name) for group in adjusted.groups]
+            means[:, i] = [_mean(group, feature.name) for group in groups]
             continue
         terms = [f"{feature.name}={spelt(level)}" for level in feature.levels]
-        shares = np.array([[_mean(group, term) for term in terms] for group in adjusted.groups])
-        if isinstance(adjusted.base, Scorecard):  # a card is linear in its indicators
-            offset += shares @ category_points(feature, adjusted.base.characteristics[feature.name], "classifier")
+        shares = np.array([[_mean(group, term) for term in terms] for group in groups])
+        if isinstance(base, Scorecard):  # a card is linear in its indicators
+            offset += shares @ category_points(feature, base.characteristics[feature.name], "classifier")
         else:
             table = inputs.table[inputs.start[i] :][: len(terms)]
             known = ~np.isnan(table)

@@ -1,0 +1,109 @@
+"""Slopes for a document's `causes`, fitted from data as Boxer and Neill do for law school (Appendix D.1.3)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+from scipy.special import stdtrit
+
+from wayin.audit.population import read_rows
+from wayin.errors import InputError, shown
+from wayin.lowering.problem import Problem, lower
+from wayin.model.applicants import Rows
+from wayin.model.document import Document
+from wayin.model.features import Category, Number, spelt
+from wayin.model.schema import Schema
+from wayin.native.struct import Floats
+from wayin.tables import Table, as_table
+
+
+class _Graph(Schema):
+    causes: dict[str, list[str]] = Field(min_length=1)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedCauses:
+    problem: Problem  # the model with these causes in place of the features' earlier ones
+    fits: dict[str, dict[str, Any]]  # by feature: slopes, their 95% intervals, the rows used and R²
+
+    @property
+    def causes(self) -> dict[str, dict[str, float]]:
+        return {name: fit["causes"] for name, fit in self.fits.items()}
+
+    def to_json(self) -> dict[str, Any]:
+        return {"model_id": self.problem.document.id, "features": self.fits}
+
+
+def fit_causes(
+    problem: Problem, table: pd.DataFrame | Table | Path | str, causes: Mapping[str, Sequence[str]]
+) -> FittedCauses:
+    """Regress each feature on the features or terms that cause it, by least squares with an intercept."""
+    graph, document = _Graph.parse({"causes": causes}).causes, problem.document
+    rows = read_rows(problem, as_table(table))
+    fits = {name: _fit(document, rows, name, parents) for name, parents in graph.items()}
+    written = document.to_json()
+    for name, fit in fits.items():
+        written["features"][document.positions[name]]["causes"] = fit["causes"]
+    return FittedCauses(lower(Document.parse(written)), fits)
+
+
+def _fit(document: Document, rows: Rows, name: str, parents: list[str]) -> dict[str, Any]:
+    field = f"causes.{name}"
+    feature = document.features[document.position(name, "causes")]
+    if not isinstance(feature, Number):
+        raise InputError(f"{shown(name)} is a category, and only a number can have causes; leave it out.", field)
+    if not parents or name in parents:
+        raise InputError(f"list the other features that cause {shown(name)}.", field)
+    terms = list(dict.fromkeys(term for parent in parents for term in _terms(document, rows, parent, field)))
+    data = np.column_stack([_cells(document, rows, term, field) for term in (name, *terms)])
+    data = data[~np.isnan(data).any(axis=1)]
+    if (freedom := len(data) - len(terms) - 1) < 1:
+        raise InputError(f"{len(data):,} complete rows cannot fit {len(terms):,} slopes; give more rows.", field)
+    for term, is_constant in zip(terms, np.ptp(data[:, 1:], axis=0) == 0, strict=True):
+        if is_constant:
+            raise InputError(f"{shown(term)} never varies in the data, so it has no slope; leave it out.", field)
+
+    data -= data.mean(axis=0)
+    effect, scale = data[:, 0], np.linalg.norm(data[:, 1:], axis=0)
+    basis, triangle = np.linalg.qr(data[:, 1:] / scale)
+    for term, rest in zip(terms, np.abs(np.diag(triangle)), strict=True):
+        if rest < 1e-8:
+            raise InputError(f"{shown(term)} follows from the causes before it in the data; leave one out.", field)
+    inverse, explained = np.linalg.inv(triangle), basis.T @ effect
+    slopes, unexplained = inverse @ explained / scale, float(((effect - basis @ explained) ** 2).sum())
+    reach = stdtrit(freedom, 0.975) * np.sqrt(unexplained / freedom) * np.linalg.norm(inverse, axis=1) / scale
+    return {
+        "causes": {term: float(f"{slope:.6g}") for term, slope in zip(terms, slopes, strict=True)},
+        "intervals": dict(zip(terms, np.column_stack([slopes - reach, slopes + reach]).tolist(), strict=True)),
+        "rows": len(data),
+        "r_squared": 1 - unexplained / total if (total := float(effect @ effect)) else None,
+    }
+
+
+def _terms(document: Document, rows: Rows, parent: str, field: str) -> list[str]:
+    """Return a cause's terms. An unordered category has one for each value but the first, which is the baseline."""
+    position = document.position(parent.partition("=")[0], field)
+    feature = document.features[position]
+    if isinstance(feature, Number) and feature.formula is not None:
+        raise InputError(f"{shown(parent)} is a formula, which is never a cause; list its inputs.", field)
+    if "=" in parent or not isinstance(feature, Category) or feature.ordered:
+        return [parent]
+    for rank in sorted(set(range(len(feature.values))) - set(np.unique(rows[:, position]).tolist())):
+        message = f"nobody in the data has {parent} {shown(feature.values[rank])}, so its effect cannot be fitted"
+        raise InputError(f"{message}; add such rows, drop the value from the model, or list terms.", field)
+    return [f"{parent}={spelt(value)}" for value in feature.values[1:]]
+
+
+def _cells(document: Document, rows: Rows, term: str, field: str) -> Floats:
+    """Return a term's value in each row, with NaN where it is missing or special."""
+    position, level = document.term(term, field)
+    feature, cells = document.features[position], rows[:, position]
+    if isinstance(feature, Number):
+        return np.where(np.isin(cells, feature.special), np.nan, cells)
+    return np.where(cells == len(feature.values), np.nan, cells if level is None else cells == level)

@@ -1,0 +1,154 @@
+"""A table as an audit reads it: applicants, their groups and their outcomes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from wayin.audit.grouping import Grouping
+from wayin.audit.options import MOST_GROUPS, AuditOptions
+from wayin.audit.twins import can_score
+from wayin.errors import InputError, shown, suggestion
+from wayin.lowering.problem import Problem
+from wayin.model.applicants import Rows
+from wayin.model.document import Document
+from wayin.model.features import Category, spelt
+from wayin.native.struct import Floats
+from wayin.tables import Table
+from wayin.tables.column import MISSING_WORDS, folded
+from wayin.tables.levels import parse_labels
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """Each row's true outcome, or NaN. Unless it is real-valued, 1 is the favourable one."""
+
+    values: Floats
+    is_real: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    rows: Rows
+    columns: dict[str, Grouping]  # those of `by`, with features under their exact names
+    grouping: Grouping  # their intersection, with no groups if there are no columns
+    outcomes: Outcomes | None
+
+
+_last_read: WeakKeyDictionary[Table, tuple[object, Population]] = WeakKeyDictionary()
+
+
+def population_of(problem: Problem, table: Table, options: AuditOptions) -> Population:
+    """Check and parse the whole table, once for as long as it lives: a cell's meaning may depend on its column."""
+    key = (problem.document.id, options.by, options.label, options.favourable)
+    last = _last_read.get(table)
+    if last is None or last[0] != key:
+        last = _last_read[table] = key, _read(problem, table, options)
+    return last[1]
+
+
+def check_population(problem: Problem, table: Table, options: AuditOptions) -> Population:
+    """The same, with the checks that depend on the classifier or the other options."""
+    population = population_of(problem, table, options)
+    if options.reference is not None and options.reference not in population.grouping.names:
+        cure = suggestion(options.reference, population.grouping.names)
+        raise InputError(f"{shown(options.reference)} is not a group. {cure}", "reference")
+    if not (known := can_score(problem, population.rows)).all():
+        features = [problem.document.features[f].name for f in problem.tables.scorer.members.group_features]
+        complaint = f"belongs to a group ({' and '.join(features)}) that had nobody in the data that this model was"
+        table.column(features[0]).refuse(~known, f"{complaint} adjusted on; adjust it on data that has the group.")
+    return population
+
+
+def read_rows(problem: Problem, table: Table) -> Rows:
+    if not len(table):
+        raise InputError("the table has no rows; add some.", "dataset")
+    try:
+        return problem.read(table.frame(problem.document.features))
+    except InputError as error:
+        if error.row is None or not (error.field or "").startswith("applicants"):
+            raise
+        raise in_table(error, table) from None
+
+
+def in_table(error: InputError, table: Table, start: int = 0) -> InputError:
+    """Name the row of an error about applicants as it is numbered in the user's file."""
+    if error.row is None:
+        return error
+    row, column = start + error.row, (error.field or "").partition("].")[2]
+    where = f"row {table.row_numbers[row]}" + (f", column {shown(column)}" if column else "")
+    return InputError(f"{where}: {error.message}", column or None, row)
+
+
+def read_outcomes(table: Table, name: str, favourable: int, *, may_be_real: bool) -> Outcomes:
+    column = table.column(name)
+    cells, codes = column.distinct()
+    is_blank = [cell is None or (column.is_text and folded(cell) in MISSING_WORDS) for cell in cells.to_pylist()]
+    known = np.flatnonzero(~np.array(is_blank)[codes])
+    values = np.full(len(table), np.nan)
+    try:
+        labelled = replace(column, cells=column.cells.take(pa.array(known)), row_numbers=column.row_numbers[known])
+        values[known] = parse_labels(labelled) == favourable
+    except InputError as error:
+        if may_be_real:
+            return Outcomes(table.numbers(name), is_real=True)
+        cure = "A real-valued outcome needs a classifier with `link: identity`."
+        raise InputError(f"{error.message} {cure}", name, int(known[error.row or 0])) from None
+    return Outcomes(values, is_real=False)
+
+
+def intersection(columns: Mapping[str, Grouping], field: str) -> Grouping:
+    """Return one column's groups as they are, or the combinations of several that have anyone in them."""
+    parts = list(columns.values())
+    codes = parts[0].codes
+    if len(parts) == 1:
+        return parts[0]
+    for part in parts[1:]:
+        codes, seen = pd.factorize(codes * len(part) + part.codes, sort=True)
+    _check_count(len(seen), " and ".join(map(shown, columns)), field)
+    members = np.empty(len(seen), np.int64)
+    members[codes] = np.arange(len(codes))
+    names = (
+        ", ".join(f"{name}={_quoted(part.names[part.codes[member]])}" for name, part in columns.items())
+        for member in members
+    )
+    return Grouping(tuple(names), codes)
+
+
+def _quoted(value: str) -> str:
+    return json.dumps(value, ensure_ascii=False) if "=" in value or value.startswith('"') else value
+
+
+def _read(problem: Problem, table: Table, options: AuditOptions) -> Population:
+    document, rows = problem.document, read_rows(problem, table)
+    columns = dict(_column(document, table, rows, name) for name in options.group_columns(document))
+    grouping = intersection(columns, "by") if columns else Grouping((), np.zeros(0, np.int64))
+    may_be_real = document.classifier.link == "identity"
+    label = options.label
+    outcomes = read_outcomes(table, label, options.favourable, may_be_real=may_be_real) if label else None
+    return Population(rows, columns, grouping, outcomes)
+
+
+def _column(document: Document, table: Table, rows: Rows, name: str) -> tuple[str, Grouping]:
+    position = table.position(name)
+    for feature in document.features:
+        if isinstance(feature, Category) and table.position(feature.name) == position:
+            return feature.name, Grouping.by(document, feature, rows)
+    values = table.groups(name)
+    _check_count(len(values.categories), shown(name), "by")
+    names, codes = tuple(map(spelt, values.categories.tolist())), values.codes.astype(np.int64)
+    if (codes < 0).any():  # people whose group is not recorded are a group too
+        names, codes = (*names, spelt(None)), np.where(codes < 0, len(names), codes)
+    return table.columns[position], Grouping(names, codes)
+
+
+def _check_count(count: int, columns: str, field: str) -> None:
+    if count > MOST_GROUPS:
+        message = f"grouping by {columns} makes {count:,} groups, and the limit is {MOST_GROUPS:,}"
+        raise InputError(f"{message}; use fewer columns, or put their values into bands.", field)

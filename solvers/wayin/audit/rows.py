@@ -1,0 +1,87 @@
+"""An audit's per-row results: what users download, and what its summary is made from."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from wayin.audit.blocks import in_blocks
+from wayin.audit.burden import joined
+from wayin.audit.coverage import status_column
+from wayin.audit.options import AuditOptions
+from wayin.audit.population import Population, in_table, population_of
+from wayin.audit.twins import Columns, Twins, weigh
+from wayin.errors import InputError
+from wayin.lowering.problem import Problem
+from wayin.model.applicants import Rows
+from wayin.model.features import Category, spelt
+from wayin.recourse.solve import RECOURSE, STATUSES
+from wayin.recourse.spread import Control
+from wayin.tables import Table
+
+_NUMBERS = (
+    *("score", "probability", "cost", "lower_bound", "burden", "burden_low"),
+    *(f"{name}{end}" for name in ("excess_burden", "twin_cost_gap") for end in ("", "_low", "_high")),
+)
+
+
+def twins_of(problem: Problem, population: Population) -> Twins:
+    return Twins.of(problem, [feature for feature in problem.document.protected if feature.name in population.columns])
+
+
+def measure(
+    problem: Problem, table: Table, options: AuditOptions, rows: slice, control: Control | None = None
+) -> pd.DataFrame:
+    """Solve for a run of the table's rows. No row's result depends on which others are measured with it."""
+    population, (start, stop, _) = population_of(problem, table, options), rows.indices(len(table))
+    twins, features = twins_of(problem, population), problem.document.features
+    grid, part = problem.tables.grid, slice(start, stop)
+    slots = {position: slot for slot, position in enumerate(grid.varying.tolist())}
+    acted = {f"set:{features[position].name}": position for position in grid.actionable.tolist()}
+
+    def work(block: Rows) -> Columns:
+        decisions, solution, found = weigh(problem, block, options, twins, control)
+        is_set = (solution.status == RECOURSE)[:, None] & ~np.isnan(solution.replayed.plans)
+        for slot, (name, position) in enumerate(acted.items()):
+            found[name] = np.where(is_set[:, slot], solution.replayed.after[:, slots[position]], np.nan)
+        return found | {"score": decisions.score, "probability": decisions.probability}
+
+    try:
+        columns = joined(in_blocks(population.rows[part], work))
+    except InputError as error:
+        raise in_table(error, table, start) from None
+
+    data: dict[str, object] = {"row": table.row_numbers[part].copy()}
+    data |= {f"group:{name}": _named(of.codes[part], of.names) for name, of in population.columns.items()}
+    if population.outcomes is not None:
+        values, is_flipped = population.outcomes.values[part], not (options.favourable or population.outcomes.is_real)
+        data["label"] = 1 - values if is_flipped else values.copy()
+    data |= {"status": status_column(columns["status"])} | {name: columns[name] for name in (*_NUMBERS, "exact")}
+    for name, position in acted.items():
+        feature, cells = features[position], columns[name]
+        data[name] = (
+            _named(np.nan_to_num(cells, nan=-1), tuple(map(spelt, feature.levels)))
+            if isinstance(feature, Category)
+            else cells
+        )
+    return pd.DataFrame(data, index=pd.RangeIndex(start, max(start, stop)), copy=False)
+
+
+def in_order(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
+    """Return the measured rows in the table's order, having made sure that each is there exactly once."""
+    if not frame["row"].is_monotonic_increasing:
+        frame = frame.sort_values("row")
+    if not np.array_equal(frame["row"].to_numpy(), table.row_numbers):
+        message = f"these {len(frame):,} results are not the table's {len(table):,} rows, once each"
+        raise InputError(f"{message}; measure each row exactly once.", "rows")
+    return frame.reset_index(drop=True)
+
+
+def columns_of(frame: pd.DataFrame) -> Columns:
+    status = pd.Categorical(frame["status"], pd.Index(STATUSES)).codes.astype(np.uint8)
+    numbers = {name: frame[name].to_numpy(np.float64) for name in _NUMBERS}
+    return {"status": status, "exact": frame["exact"].to_numpy(np.bool_), **numbers}
+
+
+def _named(codes: np.ndarray, names: tuple[str, ...]) -> pd.Categorical[str]:
+    return pd.Categorical.from_codes(codes.astype(np.int32), pd.Index(names))

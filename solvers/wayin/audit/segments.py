@@ -1,0 +1,133 @@
+"""Who has no recourse, in words: the leaves of a shallow decision tree over the denied."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wayin.audit.estimates import share
+from wayin.audit.grouping import Grouping
+from wayin.model.applicants import Rows, value_of
+from wayin.model.features import Category, Feature
+from wayin.native.struct import Bools, Floats, Ints
+from wayin.recourse.sentence import called, worded
+from wayin.recourse.solve import APPROVED, NO_RECOURSE, UNDECIDED
+
+_DEPTH = 3
+_MOST = 5
+_SAMPLE_CELLS = 400_000  # the tree is grown on so many; its leaves are counted on every row
+_FEWEST = 5  # in a leaf, so that a segment is a pattern and not a person
+_EVIDENCE = 15.0  # the χ² that a split needs, well above what the best of many splits of noise reaches
+
+
+@dataclass(frozen=True, slots=True)
+class _Test:
+    position: int
+    is_equality: bool  # the cell equals `value`, NaN included, or else it is at most `value`
+    value: float
+
+    def passes(self, cells: Floats) -> Bools:
+        if not self.is_equality:
+            return cells <= self.value
+        return np.isnan(cells) if math.isnan(self.value) else cells == self.value
+
+
+_Path = tuple[tuple[_Test, bool], ...]
+
+
+def segments(
+    features: Sequence[Feature], rows: Rows, status: NDArray[np.uint8], confidence: float
+) -> list[dict[str, Any]]:
+    """Return disjoint segments where no recourse is more common than among the denied at large, largest first."""
+    is_denied, is_stuck = status != APPROVED, status == NO_RECOURSE
+    if not (total := int(is_stuck.sum())):
+        return []
+    sample = _sample(is_stuck, is_denied & (status != UNDECIDED), max(_SAMPLE_CELLS // len(features), 1_000))
+    found: list[dict[str, Any]] = []
+    for path in _leaves(features, rows[sample], is_stuck[sample], ()):
+        inside = is_denied.copy()
+        for test, passes in path:
+            inside &= test.passes(rows[:, test.position]) == passes
+        rate = share(Grouping.everyone(len(rows)), inside, is_stuck, is_stuck | (status == UNDECIDED))
+        denied, stuck = int(inside.sum()), int((inside & is_stuck).sum())
+        if stuck * is_denied.sum() >= total * denied or 2 * stuck > denied:
+            figure = rate.figure(0, confidence)
+            found.append(
+                {"text": _text(features, path, rows, inside), "denied": denied, "no_recourse": stuck}
+                | {"rate": figure["value"], "interval": figure["interval"], "range": figure["range"]}
+                | {"share": stuck / total}
+            )
+    return sorted(found, key=lambda segment: -segment["no_recourse"])[:_MOST]
+
+
+def _sample(is_stuck: Bools, is_settled: Bools, size: int) -> Ints:
+    """Take evenly from those with and without recourse, so that a rare pattern in a large table is still seen."""
+    sides = np.flatnonzero(is_stuck), np.flatnonzero(is_settled & ~is_stuck)
+    generator = np.random.default_rng(0)
+    return np.concatenate([generator.choice(side, min(len(side), size // 2), replace=False) for side in sides])
+
+
+def _leaves(features: Sequence[Feature], rows: Rows, is_stuck: Bools, path: _Path) -> Iterator[_Path]:
+    best, evidence = None, _EVIDENCE
+    for position, feature in enumerate(features) if len(path) < _DEPTH and 0 < is_stuck.mean() < 1 else ():
+        for is_equality, values, sizes, stuck in _splits(feature, rows[:, position], is_stuck):
+            rate, others = is_stuck.mean(), len(rows) - sizes
+            scores = (stuck - sizes * rate) ** 2 * len(rows) / np.maximum(sizes * others * rate * (1 - rate), 1e-9)
+            scores[np.minimum(sizes, others) < _FEWEST] = 0
+            if len(scores) and scores.max() > evidence:
+                best, evidence = _Test(position, is_equality, float(values[scores.argmax()])), scores.max()
+    if best is None:
+        yield path
+        return
+    passes = best.passes(rows[:, best.position])
+    for side in (True, False):
+        yield from _leaves(features, rows[passes == side], is_stuck[passes == side], (*path, (best, side)))
+
+
+def _splits(feature: Feature, cells: Floats, is_stuck: Bools) -> Iterator[tuple[bool, Floats, Ints, Ints]]:
+    """Yield tests of one kind, with how many rows pass each and how many of those have no recourse."""
+    values, codes, sizes = np.unique(cells, return_inverse=True, return_counts=True)
+    stuck = np.bincount(codes[is_stuck], minlength=len(values))
+    if isinstance(feature, Category):
+        yield True, values, sizes, stuck
+        is_ranked = (values < len(feature.values)) & feature.ordered
+    else:
+        is_ranked = ~np.isnan(values)
+        is_apart = ~is_ranked | np.isin(values, feature.special)
+        yield True, values[is_apart], sizes[is_apart], stuck[is_apart]
+    yield False, values[is_ranked], np.cumsum(sizes[is_ranked]), np.cumsum(stuck[is_ranked])
+
+
+def _text(features: Sequence[Feature], path: _Path, rows: Rows, inside: Bools) -> str:
+    parts = []
+    for position in dict.fromkeys(test.position for test, _ in path):
+        tests = [(test, passes) for test, passes in path if test.position == position]
+        parts.append(f"{called(features[position])} is {_condition(features[position], tests, rows[inside, position])}")
+    text = " and ".join(parts) or "all denied applicants, with no clear pattern in their features"
+    return text[0].upper() + text[1:]
+
+
+def _condition(feature: Feature, tests: Sequence[tuple[_Test, bool]], cells: Floats) -> str:
+    def say(cell: float) -> str:
+        return worded(feature, value_of(feature, float(cell)))
+
+    for test, passes in tests:
+        if test.is_equality and passes:
+            return say(test.value)
+    missing = len(feature.values) if isinstance(feature, Category) else math.nan
+    barred = [test.value for test, _ in tests if test.is_equality]
+    if isinstance(feature, Category) and len(left := sorted(set(range(len(feature.levels))) - set(barred))) == 1:
+        return say(left[0])
+    above = [test.value for test, passes in tests if not test.is_equality and not passes]
+    at_most = [test.value for test, passes in tests if not test.is_equality and passes]
+    parts = [f"above {say(max(above))}"] if above else []
+    if above and _Test(0, True, missing).passes(cells).any():
+        parts[0] += " or missing"
+    parts += [f"at most {say(min(at_most))}"] if at_most else []
+    parts += [f"not {' or '.join(map(say, barred))}"] if barred else []
+    return " and ".join(parts)
