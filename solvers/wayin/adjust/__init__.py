@@ -1,0 +1,1 @@
+"""Make a fitted model fair, and compare models. docs/adjustments.md is the manual."""

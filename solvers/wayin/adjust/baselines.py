@@ -1,0 +1,129 @@
+"""The regressions that Wang, Sridhar and Blei compare with (supplement, section E).
+
+`plain` reads every input, `ftu` leaves out the protected ones, and `fair_learning` reads the residuals S − E[S | a].
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from wayin.adjust.policy import rewritten
+from wayin.adjust.regression import regress
+from wayin.audit.population import Outcomes
+from wayin.audit.terms import amended, term_means
+from wayin.errors import InputError, shown
+from wayin.lowering.adjusted import input_means
+from wayin.lowering.classifiers import lower_classifier
+from wayin.lowering.cutoffs import approves_low, is_in_points
+from wayin.lowering.problem import Problem
+from wayin.model.applicants import Rows
+from wayin.model.classifiers import Group, Linear
+from wayin.model.document import Document
+from wayin.model.features import Category, Feature, Level, Number, spelt
+from wayin.native.struct import Floats, Floats2, Ints
+from wayin.recourse.spread import Control
+from wayin.replay.decide import decide
+
+_MOST_TERMS = 3_000
+
+
+@dataclass(frozen=True, slots=True)
+class Baseline:
+    method: str
+    protected: Sequence[Category]
+    groups: Sequence[Sequence[Level]]  # each group's values of the protected features
+    codes: Ints  # each row's group
+
+
+def refit(
+    base: Problem, baseline: Baseline, values: Rows, outcomes: Outcomes, control: Control | None
+) -> tuple[dict[str, Any], list[str]]:
+    """Return what changes in the document, and notes. The regression reads the features that the base reads."""
+    known = np.flatnonzero(~np.isnan(outcomes.values))
+    truth = outcomes.values[known]
+    if len(known) == 0 or np.ptp(truth) == 0:
+        raise InputError("every known outcome is the same, so there is nothing to fit; give data with others.", "label")
+    if not outcomes.is_real and approves_low(base.document):
+        truth = 1 - truth
+    document, terms, notes = _readable(base, baseline, values)
+    unweighted = Linear(kind="linear", weights=dict.fromkeys(terms, 0.0), bias=0.0)
+    inputs, count = lower_classifier(document, unweighted).inputs, len(baseline.groups)
+    centres = np.zeros((count, len(terms)))  # each group's means, less everyone's
+    if baseline.method == "fair_learning":
+        found = term_means(document, inputs, values, baseline.codes, count)
+        groups = [Group(values=[], share=1.0, means=means) for means in found]
+        centres, _ = input_means(document, unweighted, groups, inputs, np.zeros(len(terms), np.bool_))
+        centres -= np.average(centres, axis=0, weights=np.bincount(baseline.codes))
+
+    def design(rows: Ints) -> Floats2:
+        cells, is_level = values[rows][:, inputs.feature], inputs.start >= 0
+        cells[:, is_level] = inputs.table[inputs.start[is_level] + cells[:, is_level].astype(np.int64)]
+        residuals: Floats2 = np.where(np.isnan(cells), inputs.fill, cells) - centres[baseline.codes[rows]]
+        return residuals
+
+    weights, bias = regress(lambda part: design(known[part]), truth, is_logistic=not outcomes.is_real, control=control)
+    link, policy = document.classifier.link, document.approve_if
+    if not outcomes.is_real and (link == "identity" or is_in_points(document)):  # its cut-offs are not log-odds
+        sample = np.arange(0, len(values), len(values) // 10_000 + 1)
+        old, new = decide(base, values[sample]).score, design(sample) @ weights + bias
+        if link == "identity" and old.min() >= 0 and old.max() <= 1:
+            link, policy = "logistic", rewritten(document, lambda _, limit: ("probability", limit))
+        else:
+            factor = old.std() / (new.std() or 1)
+            weights, bias = weights * factor, float((bias - new.mean()) * factor + old.mean())
+            notes.append("The fitted log-odds are scaled to the old scores' mean and spread, to keep the cut-offs.")
+    classifier = _classifier(baseline, terms, weights, bias, -centres @ weights) | {"link": link}
+    return {"features": document.features, "classifier": classifier, "approve_if": policy}, notes
+
+
+def _readable(base: Problem, baseline: Baseline, values: Rows) -> tuple[Document, list[str], list[str]]:
+    """Return the document with a `fill` wherever a regression needs one, the sorted terms to read, and notes."""
+    document, protected = base.document, {base.document.positions[f.name] for f in baseline.protected}
+    read = set(base.tables.scorer.inputs.feature.tolist())
+    features: list[Feature] = list(document.features)
+    terms, filled = list[str](), []
+    for position in sorted(read | protected if baseline.method == "plain" else read - protected):
+        feature, cells = document.features[position], values[:, position]
+        if not isinstance(feature, Number):
+            terms += [f"{feature.name}={spelt(level)}" for level in feature.levels[1:]]
+            continue
+        terms.append(feature.name)
+        if feature.can_be_missing and feature.fill is None:
+            fill = 0.0 if np.isnan(cells).all() else float(np.nanmedian(cells))
+            features[position] = feature.model_copy(update={"fill": fill})
+            filled.append(shown(feature.name))
+    if not 0 < len(terms) <= _MOST_TERMS:
+        message = f"the regression would read {len(terms):,} terms, and it takes 1 to {_MOST_TERMS:,}; use eco or cf."
+        raise InputError(message, "method")
+    notes = [f"The regression reads the median in place of a missing {', '.join(filled)}."] if filled else []
+    return amended(document, features=features), sorted(terms), notes
+
+
+def _classifier(baseline: Baseline, terms: list[str], weights: Floats, bias: float, offsets: Floats) -> dict[str, Any]:
+    """Return bias + Σ weight × term + the offset of the applicant's group."""
+    linear: dict[str, Any] = {
+        "kind": "linear",
+        "weights": dict(zip(terms, weights.tolist(), strict=True)),
+        "bias": bias,
+    }
+    if baseline.method != "fair_learning":
+        return linear
+    marks = [
+        [f"{f.name}={spelt(v)}" for f, v in zip(baseline.protected, group, strict=True)] for group in baseline.groups
+    ]
+    if len(baseline.protected) == 1:
+        linear["weights"] |= {mark: offset for (mark,), offset in zip(marks, offsets.tolist(), strict=True)}
+        return linear
+    # A combination of values is no term, so one hidden unit marks each, and two more pass the linear part through.
+    indicators = sorted({mark for group in marks for mark in group})
+    hidden = [[*(sign * weights).tolist(), *[0.0] * len(indicators)] for sign in (1, -1)]
+    hidden += [[0.0] * len(terms) + [float(mark in group) for mark in indicators] for group in marks]
+    layers = [
+        {"weights": hidden, "bias": [bias, -bias, *[1.0 - len(baseline.protected)] * len(marks)]},
+        {"weights": [[1.0, -1.0, *offsets.tolist()]], "bias": [0.0]},
+    ]
+    return {"kind": "mlp", "inputs": terms + indicators, "layers": layers}

@@ -1,0 +1,136 @@
+"""Several models on one table: accuracy, parity and burden, at their own cut-offs and at equal approval rates."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+from pydantic import Field
+
+from wayin.adjust.policy import approving
+from wayin.audit.audit import audit, check
+from wayin.audit.options import AuditOptions
+from wayin.audit.population import population_of
+from wayin.errors import InputError, shown
+from wayin.lowering.problem import Problem
+from wayin.model.schema import Real
+from wayin.recourse.spread import Control
+from wayin.tables import Table, as_table
+
+MOST_MODELS = 50
+
+_OF_GROUPS = ("approval_rate", "approval_ratio", "balanced_loss", "coverage", "mean_cost", "burden", "excess_burden")
+_GAPS = {"coverage_gap": "coverage", "cost_gap": "mean_cost", "burden_gap": "burden"}
+_METRICS = ("prediction", "rmse", "rho_eco", "rho_cf", "kl")
+_FIGURES = (*_OF_GROUPS, *_GAPS, *_METRICS)
+
+
+class CompareOptions(AuditOptions):
+    approval_rate: Annotated[Real, Field(gt=0, lt=1)] | None = None
+    """The rate that every model is also brought to; the first model's by default."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """Each list has one entry for each model, in order. docs/adjustments.md describes them."""
+
+    approval_rate: float
+    by: list[str]
+    own_cutoff: list[dict[str, Any]]
+    equal_approval: list[dict[str, Any]]
+    notes: list[str]
+
+    @property
+    def exact(self) -> bool:
+        return all(entry["exact"] for entry in self.own_cutoff + self.equal_approval)
+
+    def __repr__(self) -> str:
+        return "\n".join([self.to_frame().dropna(axis=1, how="all").T.round(3).to_string(), *self.notes])
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(vars(self)) | {"exact": self.exact}
+
+    def to_frame(self) -> pd.DataFrame:
+        tables = {"own": self.own_cutoff, "equal": self.equal_approval}
+        keys = [(cutoff, entry["name"]) for cutoff, entries in tables.items() for entry in entries]
+        index = pd.MultiIndex.from_tuples(keys, names=["cutoff", "model"])
+        return pd.DataFrame(self.own_cutoff + self.equal_approval, index, list(_FIGURES)).astype(float)
+
+
+def compare(
+    problems: Sequence[Problem],
+    table: pd.DataFrame | Table | Path | str,
+    options: CompareOptions,
+    control: Control | None = None,
+) -> Comparison:
+    """Audit each model twice. Progress counts each row twice for each model."""
+    if not 0 < len(problems) <= MOST_MODELS:
+        raise InputError(f"there are {len(problems):,} models; give 1 to {MOST_MODELS}.", "models")
+    table = as_table(table)
+    options = options.model_copy(update={"by": options.group_columns(problems[0].document)})
+    for problem in problems:
+        try:
+            check(problem, table, options)
+        except InputError as error:
+            raise InputError(f"for {shown(problem.document.name)}, {error.message}", error.field, error.row) from None
+
+    own, equal, notes = [], [], dict[str, list[str]]()
+    wanted = None if options.approval_rate is None else round(options.approval_rate * len(table))
+    for problem in problems:
+        first = second = audit(problem, table, options, control)
+        wanted = first.overall["approved"] if wanted is None else wanted
+        rows = population_of(problem, table, options).rows
+        moved = approving(problem, rows, first.rows["score"].to_numpy(), wanted)
+        if moved is not problem:
+            second = audit(moved, table, options, control)
+        elif control and control.on_progress:
+            control.on_progress(len(table))
+        own.append(_entry(first.summary, first.summary))
+        equal.append(_entry(second.summary, first.summary))
+        found = first.summary["notes"] + second.summary["notes"]
+        if abs(second.overall["approved"] - wanted) > len(table) / 200:
+            found.append(
+                f"No cut-off approves {wanted / len(table):.1%}, because of tied scores or the policy's other "
+                f"conditions. The nearest approves {second.overall['approval_rate']:.1%}."
+            )
+        for note in dict.fromkeys(found):
+            notes.setdefault(note, []).append(problem.document.name)
+    assert wanted is not None
+    told = [note if len(names) == len(problems) else f"{', '.join(names)}: {note}" for note, names in notes.items()]
+    return Comparison(wanted / len(table), first.summary["by"], own, equal, told)
+
+
+def _entry(summary: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """Return one line of the table. The four metrics depend on no cut-off, so they come from the `own` audit."""
+    overall, metrics = summary["overall"], own["fairness"]
+    figures = {
+        name: {
+            "value": overall.get(name),
+            "interval": overall["intervals"].get(name),
+            "range": overall["ranges"].get(name),
+        }
+        for name in _OF_GROUPS
+    }
+    figures |= {name: summary["gaps"].get(figure) or {} for name, figure in _GAPS.items()}
+    for name in _METRICS:
+        figures[name] = _largest(metrics[name]) if name.startswith("rho") else metrics[name] or {}
+    return {
+        "model_id": own["model_id"],
+        "name": own["model_name"],
+        "approve_if": summary["assumptions"]["approve_if"],
+        **{name: figure.get("value") for name, figure in figures.items()},
+        "exact": summary["exact"],
+        "intervals": {name: figure.get("interval") for name, figure in figures.items()},
+        "ranges": {name: figures[name].get("range") for name in (*_OF_GROUPS, *_GAPS)},
+        "groups": {
+            group: {name: found.get(name) for name in ("applicants", *_OF_GROUPS)}
+            for group, found in summary["groups"].items()
+        },
+    }
+
+
+def _largest(by_group: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    return max(by_group.values(), key=lambda figure: abs(figure["value"] or 0), default={})

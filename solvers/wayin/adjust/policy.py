@@ -1,0 +1,95 @@
+"""Move a policy's cut-offs, leaving its other conditions as they are."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import expit, logit
+
+from wayin.audit.terms import amended, with_constant_score
+from wayin.lowering.cutoffs import LARGEST_LOG_ODDS, score_tests
+from wayin.lowering.problem import Problem, lower
+from wayin.model.applicants import Rows
+from wayin.model.classifiers import Adjusted
+from wayin.model.document import Document
+from wayin.model.syntax import Syntax
+from wayin.native.struct import Floats
+from wayin.replay.decide import decide
+
+Move = Callable[[str, float], tuple[str, float]]
+
+
+def rewritten(document: Document, move: Move) -> str:
+    """Return `approve_if` with each cut-off, as (`score` or `probability`, limit), replaced by `move` of it."""
+    syntax = Syntax(document.approve_if, "approve_if")
+
+    def moved(name: str, node: ast.expr) -> tuple[ast.expr, ast.expr]:
+        if isinstance(node, ast.List | ast.Tuple | ast.Set):
+            names, limits = zip(*(moved(name, item) for item in node.elts), strict=True)
+            return names[0], ast.List(list(limits))
+        alone = document.model_copy(update={"approve_if": f"score >= ({syntax.text(node)})"})
+        name, limit = move(name, score_tests(alone)[0].limit)
+        return ast.Name(name), ast.Constant(limit)
+
+    class Mover(ast.NodeTransformer):
+        def visit_Compare(self, node: ast.Compare) -> ast.expr:
+            links: list[ast.expr] = []
+            for operator, (left, right) in zip(node.ops, pairwise([node.left, *node.comparators]), strict=True):
+                if isinstance(left, ast.Name) and left.id in ("score", "probability"):
+                    left, right = moved(left.id, right)
+                elif isinstance(right, ast.Name) and right.id in ("score", "probability"):
+                    right, left = moved(right.id, left)
+                links.append(ast.Compare(left, [operator], [right]))
+            return links[0] if len(links) == 1 else ast.BoolOp(ast.And(), links)
+
+    return syntax.text(Mover().visit(syntax.root))
+
+
+def approving(problem: Problem, rows: Rows, score: Floats, wanted: int) -> Problem:
+    """Move all cut-offs by one amount on the score's scale, to approve as near to `wanted` of the rows as can be."""
+    document, is_logistic = problem.document, problem.document.classifier.link == "logistic"
+
+    def on_score(name: str, limit: float) -> float:
+        return float(logit(np.clip(limit, 0, 1))) if is_logistic and name == "probability" else limit
+
+    tests = score_tests(document)
+    cuts = sorted({cut for test in tests if np.isfinite(cut := on_score(test.of, test.limit))})
+    if not cuts:
+        return problem
+    shifts, counts = _approvals_by_shift(document, rows, score, cuts)
+    misses = np.abs(counts - wanted).astype(np.float64)
+    if is_logistic and (isinstance(document.classifier, Adjusted) or any(test.of != "score" for test in tests)):
+        misses[(cuts[0] + shifts <= -LARGEST_LOG_ODDS) | (cuts[-1] + shifts >= LARGEST_LOG_ODDS)] = np.inf
+    best = np.lexsort((np.abs(shifts), misses))[0]
+    if abs(int(decide(problem, rows).approved.sum()) - wanted) <= misses[best]:
+        return problem
+
+    def move(name: str, limit: float) -> tuple[str, float]:
+        cut = on_score(name, limit) + shifts[best]
+        return name, float(f"{expit(cut) if is_logistic and name == 'probability' else cut:.14g}")
+
+    return lower(amended(document, approve_if=rewritten(document, move)))
+
+
+def _approvals_by_shift(document: Document, rows: Rows, score: Floats, cuts: list[float]) -> tuple[Floats, Floats]:
+    """Return a shift from each stretch over which no decision changes, and how many rows it approves.
+
+    Between two cut-offs a row's decision does not depend on its score, so one trial of each band gives them all.
+    """
+    ends = [cuts[0] - 2 * max(abs(cuts[0]), 1), *cuts, cuts[-1] + 2 * max(abs(cuts[-1]), 1)]
+    bands = (decide(with_constant_score(document, (low + high) / 2), rows).approved for low, high in pairwise(ends))
+    below = next(bands)
+    events, changes = [], []
+    for cut, above in zip(cuts, bands, strict=True):
+        flips = above != below
+        events.append(score[flips] - cut)  # a larger shift puts the row under this cut-off
+        changes.append(np.where(above[flips], -1.0, 1.0))
+        below = above
+    places, codes = np.unique(np.concatenate(events), return_inverse=True)
+    counts = below.sum() + np.append(0, np.cumsum(np.bincount(codes, np.concatenate(changes))))
+    if not len(places):
+        return np.zeros(1), counts
+    return np.concatenate([[places[0] - 0.01], (places[:-1] + places[1:]) / 2, [places[-1] + 0.01]]), counts
