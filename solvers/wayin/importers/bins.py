@@ -83,9 +83,10 @@ def category_parts(label: str, known: Collection[str]) -> list[str]:
         return [label.strip()]
     start, stop = label.find("["), label.partition("\nCategories (")[0].partition("\nLength: ")[0].rfind("]")
     if 0 <= start < stop and "%,%" not in label:  # a list or array as Python prints it, which optbinning relies on
-        items = re.findall(r"""'([^']*)'|"([^"]*)"|([^\s,'"()]+)(?![^\s,'"()]*\()""", label[start + 1 : stop])
-        if all(folded(part) in known for part in label[start + 1 : stop].split(",")):
-            return [part.strip() for part in label[start + 1 : stop].split(",")]
-        return ["".join(item) for item in items]
+        inside = label[start + 1 : stop]
+        if all(folded(part) in known for part in inside.split(",")):
+            return [part.strip() for part in inside.split(",")]
+        items = re.findall(r"""np\.\w{1,12}\(|'([^']*)'|"([^"]*)"|([^\s,'"()]+)""", inside)
+        return ["".join(item) for item in items if any(item)]
     mark = next((mark for mark in ("%,%", "|", ";", ",", " or ", "/") if mark in label), "\0")
     return [label.strip()] if folded(label) in MISSING else [part.strip() for part in label.split(mark)]

@@ -95,10 +95,11 @@ def _cells(column: Column, rows: Floats, predictor: Predictor) -> Any:
     """Return a column as the user would hand it to the model."""
     trained = next((values for categorical, values in predictor.categories if categorical is column), None)
     if not isinstance(column, Tabled):
-        return column.read(rows) if trained is None else pd.Categorical.from_codes([0] * len(rows), trained)
+        return column.read(rows) if trained is None else pd.Categorical.from_codes([0] * len(rows), pd.Index(trained))
     levels = rows[:, column.position].astype(np.intp)
     if trained is not None:
         found = codes(column, trained, allows_unseen=True)
-        return pd.Categorical.from_codes(np.array([-1 if code is None else code for code in found])[levels], trained)
+        by_level = np.array([-1 if code is None else code for code in found])
+        return pd.Categorical.from_codes(by_level[levels], pd.Index(trained))
     cells: Sequence[Any] = [np.nan if cell is None else cell for cell in column.cells]
     return pd.Series(cells).to_numpy()[levels]

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Iterable, Mapping
+import gc
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +44,19 @@ class Imported:
     check: Check
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Trees are a great many small dicts with no cycles, and searching them for some would double an import's time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
+@_collector_paused()
 def import_file(
     content: bytes,
     document: Mapping[str, Any],
@@ -65,6 +80,7 @@ def import_file(
     return _finish(source, document, outline, reference, scores)
 
 
+@_collector_paused()
 def import_estimator(
     estimator: object,
     document: Mapping[str, Any],

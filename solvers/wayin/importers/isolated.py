@@ -31,7 +31,7 @@ def find_library(library: Library) -> Path | None:
     if spec is None or spec.origin is None:
         return None
     package, prefix = Path(spec.origin).parent, Path(sys.base_prefix)
-    folders = (package / "lib", package / "bin", prefix / "lib", prefix / "Library" / "bin")
+    folders = (package, package / "lib", package / "bin", prefix / "lib", prefix / "Library" / "bin")
     names = [stem + suffix for stem in _FILES[library] for suffix in (".so", ".dylib", ".dll")]
     return next((folder / name for folder in folders for name in names if (folder / name).is_file()), None)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -143,9 +142,9 @@ def _highest_code(seen: str) -> float:
     """Return the highest value of a column in training, or infinity if its values cannot have been codes."""
     if seen == "none":
         return 0
-    numbers = [float(number) for number in re.split(":", seen.strip("[]"))]
+    numbers = [float(number) for number in seen.strip("[]").split(":")]
     are_codes = all(number.is_integer() and number >= (0 if seen[0] == "[" else -1) for number in numbers)
-    return max(numbers) if are_codes else np.inf
+    return max(0, *numbers) if are_codes else np.inf
 
 
 def _align(
@@ -160,14 +159,15 @@ def _align(
         return {}
     if len(lists) * len(columns) > _MOST_PAIRINGS:
         raise InputError(f"{len(lists):,} categories among {len(columns):,} columns are too many; fit on fewer.")
-    spellings = [{spelt(value) for value in values} | set(values) for values in lists]
+    spellings = [{*values, *map(spelt, values)} for values in lists]
+    declared = {i: {*c.cells, *map(spelt, c.cells)} for i, c in enumerate(columns) if isinstance(c, Tabled)}
 
     def fits(index: int, entry: int) -> bool:
         column = columns[index]
         if highest[index] >= len(lists[entry]):
             return False
         if isinstance(column, Tabled):
-            return any(cell in spellings[entry] or spelt(cell) in spellings[entry] for cell in column.cells)
+            return not declared[index].isdisjoint(spellings[entry])
         return isinstance(column, Absent) or not isinstance(lists[entry][0], str)
 
     marked = [index for index, is_marked in enumerate(categorical) if is_marked]

@@ -163,7 +163,7 @@ def read_booster(model: Any, booster: Booster, matrix: Matrix) -> Predictor:
 
     def score(cells: Any) -> Floats:
         if booster.library == "LightGBM":
-            return np.asarray(model.predict(cells, raw_score=True)) * booster.factor
+            return np.asarray(model.predict(cells, raw_score=True) * booster.factor)
         if class_name(model) == "Booster":
             return np.asarray(model.inplace_predict(cells, predict_type="margin"))
         return np.asarray(model.predict(cells, output_margin=True))

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import logit
 
 from wayin.errors import InputError, shown
 from wayin.importers.columns import Floats
@@ -85,7 +84,7 @@ def without_formulas(problem: Problem) -> Problem:
     """Return the model with its formulas as plain numbers, so that probes can set them."""
     document = problem.document
     features = tuple(
-        Number(name=f.name, type="number", nullable=True, fill=f.fill) if isinstance(f, Number) and f.formula else f
+        f.model_copy(update={"formula": None, "nullable": True}) if isinstance(f, Number) and f.formula else f
         for f in document.features
     )
     if features == document.features:
@@ -130,7 +129,7 @@ def _compare_with_user(problem: Problem, rows: Floats, given: Floats, source: So
     noise = 2.0 ** (3 - source.bits) * (1 if is_probability else np.abs(given) * (tolerance > 0))
     low, high = given - noise, given + noise
     if is_probability:
-        low, high = logit(np.clip([low, high], 1e-300, 1 - 2.0**-53))
+        low, high = (np.log(p / (1 - p)) for p in np.clip([low, high], 1e-300, 1 - 2.0**-53))
     differs = np.all([_approved_at(problem, ours, s) != ours.approved for s in (low - tolerance, high + tolerance)], 0)
     gaps = np.abs(own - given)
     too_far = gaps > tolerance + noise + _printing_error(given)

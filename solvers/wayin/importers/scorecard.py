@@ -104,7 +104,10 @@ def _read_rows(content: bytes) -> tuple[Table, dict[str, list[_Row]]]:
         table.row_numbers.tolist(), texts("name"), texts("bin"), texts("low"), texts("high"), points, strict=True
     )
     for number, given, label, low, high, earned in cells:
-        name, row = given or name, _Row(number, label, (low, high), earned)  # a name may stand on its first row only
+        name = given or name or label  # it may stand on its first row only, and base points may have none
+        row = _Row(number, label, (low, high), earned)
+        if not (given or label or low or high or math.isnan(earned)):
+            raise row.fault("it has points and nothing else; name its bin, or remove it if it is a total.")
         if not math.isnan(earned):
             characteristics.setdefault(name, []).append(row)
         elif label or low or high:
@@ -140,7 +143,7 @@ def _category_card(feature: Category, rows: list[_Row]) -> dict[str, Any]:
         raise row.fault(f"{shown(part)} is not a value of {feature.name}. {suggestion(part, unscored)}")
     if unscored and bins.OTHER not in words:
         raise fault(feature, f"the table has no points for {shown(unscored[0])}; add a row for it, or one for Other.")
-    points |= dict.fromkeys(unscored, words[bins.OTHER])
+    points |= dict.fromkeys(unscored, words.get(bins.OTHER, 0.0))
     return {"points": points} | _missing_points(feature, words.get(bins.MISSING))
 
 
@@ -195,7 +198,7 @@ def _with_numbers(written: list[tuple[_Row, tuple[bins.End, bins.End]]], table: 
     numbers = parse_numbers(column, marks_around, point_is_usual=usual).reshape(-1, 2)
     limits = np.where(np.isnan(numbers), [-math.inf, math.inf], numbers).tolist()
     ranges = [
-        _Range(*pair, ends[0].is_closed, ends[1].is_closed, row)
+        _Range(pair[0], pair[1], ends[0].is_closed, ends[1].is_closed, row)
         for pair, (row, ends) in zip(limits, written, strict=True)
     ]
     for span in ranges:

@@ -35,7 +35,7 @@ class _Graph:
     def __init__(self, ensemble: Ensemble, columns: dict[int, Numeric | Tabled]) -> None:
         self.ensemble, self.columns = ensemble, columns
         self.reads_blank = np.broadcast_to(ensemble.reads_blank & (ensemble.blank is not None), ensemble.left.shape)
-        self.level_sets: dict[int, tuple[int, list[Any]]] = {}
+        self.level_sets: dict[int, tuple[int, list[Any], bool]] = {}
         splits = ensemble.splits[np.argsort(ensemble.column[ensemble.splits], kind="stable")]
         groups = np.split(splits, np.flatnonzero(np.diff(ensemble.column[splits])) + 1)
         nodes_of = dict(zip(ensemble.used, groups, strict=False))
@@ -93,13 +93,14 @@ class _Graph:
         return np.where(is_missing, ensemble.missing_left[nodes, None], left)
 
     def _find_level_sets(self, column: Tabled, nodes: Ints) -> None:
-        """Note the levels that go left at each node, as bits and as a list."""
-        known: dict[bytes, tuple[int, list[Any]]] = {}
+        """Note the smaller side of each node: its levels as bits and as a list, and whether it is the left."""
+        known: dict[bytes, tuple[int, list[Any], bool]] = {}
         for batch in np.array_split(nodes, len(nodes) // 4096 + 1):
             for node, left in zip(batch.tolist(), self._goes_left(column, column.numbers(), batch), strict=True):
                 if (key := left.tobytes()) not in known:
-                    ranks = np.flatnonzero(left).tolist()
-                    known[key] = sum(1 << rank for rank in ranks), [column.feature.levels[rank] for rank in ranks]
+                    is_left = bool(left.mean() <= 0.5)
+                    ranks, levels = np.flatnonzero(left == is_left).tolist(), column.feature.levels
+                    known[key] = sum(1 << rank for rank in ranks), [levels[rank] for rank in ranks], is_left
                 self.level_sets[node] = known[key]
 
     def _divert(self, node: int, below: float, last: float) -> None:
@@ -152,13 +153,14 @@ class _Graph:
                 )
             position, term, can_miss = reads[column[node]]
             if node in level_sets:
-                (bits, listed), possible = level_sets[node], levels[position]
+                (bits, listed, is_left), possible = level_sets[node], levels[position]
+                inside, outside = (lefts[node], rights[node]) if is_left else (rights[node], lefts[node])
                 if possible & bits in (0, possible):
-                    return grow(lefts[node] if possible & bits else rights[node], depth)
+                    return grow(inside if possible & bits else outside, depth)
                 levels[position] = possible & bits
-                left = grow(lefts[node], depth + 1)
+                left = grow(inside, depth + 1)
                 levels[position] = possible & ~bits
-                right = grow(rights[node], depth + 1)
+                right = grow(outside, depth + 1)
                 levels[position] = possible
                 return {"term": term, "values": listed, "left": left, "right": right}
             low, high, may_miss = before = ranges[position]

@@ -96,7 +96,8 @@ def _ensemble(trees: Sequence[Any], width: int, link: Link) -> Ensemble:
     left, right = _whole(joined("left_children")), _whole(joined("right_children"))
     missing_left, value = _whole(joined("default_left")) != 0, joined("split_conditions").astype(np.float32)
     value = np.where(left == -1, value, np.nextafter(value, np.float32(-np.inf)))  # `<` becomes `<=`
-    members, first = {}, 0
+    members: dict[int, frozenset[int]] = {}
+    first = 0
     for tree, size in zip(trees, sizes, strict=True):
         members |= {first + node: codes for node, codes in _members(tree, size).items() if left[first + node] != -1}
         first += size

@@ -1,0 +1,117 @@
+"""The proof must be able to fail: each test breaks something that it should notice."""
+
+from dataclasses import replace
+
+import lightgbm
+import numpy as np
+import pytest
+import xgboost
+
+from tests.importers.cases import LIGHTGBM, XGBOOST, applicants, decisions, document, saved, with_categories
+from wayin.errors import InputError
+from wayin.importers import import_file, imports
+from wayin.importers.probes import make_probes
+
+FRAME, LABELS = applicants()
+MODEL = xgboost.XGBClassifier(enable_categorical=True, **XGBOOST).fit(with_categories(FRAME), LABELS)
+CHANCES = MODEL.predict_proba(with_categories(FRAME))
+MARGINS = MODEL.predict(with_categories(FRAME), output_margin=True)
+
+
+def check(scores, reference=FRAME, **keys):
+    return import_file(saved(MODEL), document(**keys), reference=reference, scores=scores).check
+
+
+@pytest.mark.parametrize("scores", [MARGINS, CHANCES, CHANCES[:, 1].tolist(), CHANCES[:, 1] >= 0.5])
+def test_margins_probabilities_and_decisions_all_serve_as_scores(scores):
+    result = check(scores)
+    assert (result.compared_with, result.rows) == (("XGBoost", "reference scores"), len(FRAME))
+    assert result.to_json()["largest_gap"] == result.largest_gap > 0
+
+
+def test_the_gap_of_rounded_scores_is_reported():
+    assert 1e-5 < check(MARGINS.astype(float).round(4)).largest_gap < 6e-5
+
+
+def test_a_differing_decision_is_refused_however_small_the_gap():
+    row = 7
+    scores = MARGINS.astype(float).round(3)
+    with pytest.raises(InputError, match="decided differently") as caught:
+        check(scores, approve_if=f"score >= {(scores[row] + float(MARGINS[row])) / 2}")
+    assert MARGINS[caught.value.row] == MARGINS[row]
+
+
+def test_a_gap_is_refused_even_where_the_policy_hides_it():
+    scores = np.where(np.arange(len(FRAME)) == 5, 3 * MARGINS, MARGINS)
+    with pytest.raises(InputError, match=r"scores\[5\].*1 of 400 reference rows differ by more than rounding"):
+        check(scores)
+
+
+@pytest.mark.parametrize(
+    ("scores", "reference", "complaint"),
+    [
+        (CHANCES[:, 0], FRAME, "decided differently"),
+        (MARGINS[:-1], FRAME, "399 scores for 400"),
+        (["high"] * 400, FRAME, "not a list of numbers"),
+        (np.append(MARGINS[1:], np.nan), FRAME, r"scores\[399\]"),
+        (MARGINS, None, "give `reference`"),
+        ([], FRAME[:0], "no reference rows"),
+        (MARGINS, FRAME.drop(columns="term"), r"reference\.term"),
+    ],
+)
+def test_bad_references_are_named(scores, reference, complaint):
+    with pytest.raises(InputError, match=complaint):
+        check(scores, reference)
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        lambda e: {"cast": np.asarray},
+        lambda e: {"value": np.where(e.left == -1, e.value, np.nextafter(e.value.astype(np.float32), np.inf))},
+        lambda e: {"missing_left": ~e.missing_left},
+        lambda e: {"base": e.base + 1e-4},
+        lambda e: {"members": {node: codes ^ {0} for node, codes in e.members.items()}},
+    ],
+    ids=["no float32", "<= for <", "missing", "base", "categories"],
+)
+def test_probes_catch_a_misreading(slip, monkeypatch):
+    booster = imports.read_xgboost(saved(MODEL))
+    misread = replace(booster, ensemble=replace(booster.ensemble, **slip(booster.ensemble)))
+    monkeypatch.setattr(imports, "read_xgboost", lambda _: misread)
+    with pytest.raises(InputError, match="where XGBoost scores"):
+        import_file(saved(MODEL), document())
+
+
+def test_probes_lie_on_both_sides_of_every_split_point():
+    imported = import_file(saved(MODEL), document())
+    probes, pending = make_probes(imported.problem), list(imported.problem.document.classifier.trees)
+    while pending:
+        node = pending.pop()
+        pending += (node[side] for side in ("left", "right") if side in node)
+        if abs(node.get("threshold", np.inf)) < 1e30:
+            values = probes[:, imported.problem.document.positions[node["term"]]]
+            assert node["threshold"] in values and np.nextafter(node["threshold"], np.inf) in values
+
+
+def test_the_tolerance_bounds_the_float32_sum_and_its_sigmoid():
+    model = xgboost.XGBClassifier(enable_categorical=True, **XGBOOST | {"n_estimators": 150})
+    model.fit(with_categories(FRAME), LABELS)
+    others = applicants(20_000, seed=2)[0]
+    imported = import_file(saved(model), document(approve_if="score > 0"))
+    gap = np.abs(decisions(imported, others).score - model.predict(with_categories(others), output_margin=True)).max()
+    assert 0 < gap <= imported.check.tolerance < 100 * gap
+    strict = import_file(saved(model), document(approve_if="probability > 0.999")).check.tolerance
+    assert strict - imported.check.tolerance > np.spacing(np.float32(0.999)) / (0.999 * 0.001)
+
+
+def test_a_file_that_kills_its_library_is_only_refused():
+    """Wayin has no use for the byte counts of the trees, but LightGBM jumps to them unchecked."""
+    content = saved(lightgbm.LGBMClassifier(**LIGHTGBM).fit(with_categories(FRAME), LABELS))
+    with pytest.raises(InputError, match="LightGBM itself cannot score"):
+        import_file(content.replace(b"tree_sizes=", b"tree_sizes=99999"), document())
+
+
+def test_a_document_with_a_classifier_is_refused():
+    with pytest.raises(InputError, match="remove this key"):
+        import_file(saved(MODEL), document() | {"classifier": {}})
