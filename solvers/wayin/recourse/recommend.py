@@ -3,39 +3,67 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, StrictBool, model_validator
 
 from wayin import limits
 from wayin.engines.registry import engine_for
+from wayin.errors import InputError
 from wayin.lowering.problem import Problem
 from wayin.lowering.task import task_for
 from wayin.model.applicants import Applicants
 from wayin.model.options import Options
+from wayin.recourse.baseline import given_baseline
+from wayin.recourse.reasons import Reasons
 from wayin.recourse.results import Recommendations
-from wayin.recourse.solve import RECOURSE, solve, solve_task
+from wayin.recourse.solve import NO_RECOURSE, RECOURSE, solve, solve_task
 from wayin.recourse.spread import Control
+from wayin.recourse.why_not import explain
 
 
 class RecommendOptions(Options):
     plans: Annotated[int, Field(strict=True, ge=1, le=limits.PLANS)] = 1
     """How many plans to give. Each is the cheapest whose acted features do not include all those of an earlier one."""
+    reasons: StrictBool = False
+    """List each denial's principal reasons."""
+    max_reasons: Annotated[int, Field(strict=True, ge=0, le=limits.FEATURES)] = 4
+    """The most features among the reasons. Failed conditions are always listed."""
+    baseline: dict[str, Any] | None = None
+    """An applicant to measure the reasons against. By default each feature is at its best."""
+    why_not: StrictBool = False
+    """Explain each `no_recourse`, with what is left of the applicant's time limit."""
+
+    @model_validator(mode="after")
+    def _baseline_is_used(self) -> Self:
+        if self.baseline is not None and not self.reasons:
+            raise InputError("only reasons read this; set `reasons` to true, or leave it out.", "baseline")
+        return self
 
 
 def recommend(
     problem: Problem, applicants: Applicants, options: RecommendOptions, control: Control | None = None
 ) -> Recommendations:
     rows = problem.read(applicants)
+    baseline = None if options.baseline is None else given_baseline(problem, options.baseline)
     decisions, first = solve(problem, rows, options, control=control)
     rounds = [first]
     while len(rounds) < options.plans and (is_open := rounds[-1].status == RECOURSE).any():
         barred = np.stack([~np.isnan(solution.replayed.plans) for solution in rounds], axis=1)
         task, engine = task_for(problem, options), engine_for(problem, options.engine)
-        quiet = control and replace(control, on_progress=None)
-        rounds.append(solve_task(task, engine, rows, is_open, first.seconds, barred=barred, control=quiet))
-    return Recommendations(
-        problem, decisions, rounds, applicants.index if isinstance(applicants, pd.DataFrame) else None
-    )
+        rounds.append(solve_task(task, engine, rows, is_open, first.seconds, barred=barred, control=_quiet(control)))
+    reasons = Reasons(problem, decisions, baseline, options.max_reasons, _quiet(control)) if options.reasons else None
+    why_not = None
+    if options.why_not:
+        stuck = np.flatnonzero(first.status == NO_RECOURSE)
+        found = explain(problem, options, decisions.values[stuck], first.seconds[stuck], _quiet(control))
+        why_not = dict(zip(stuck.tolist(), found, strict=True))
+    index = applicants.index if isinstance(applicants, pd.DataFrame) else None
+    return Recommendations(problem, decisions, rounds, index, reasons, why_not)
+
+
+def _quiet(control: Control | None) -> Control:
+    """Progress counts each applicant once, at their first solve."""
+    return replace(control, on_progress=None) if control else Control()

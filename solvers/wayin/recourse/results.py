@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any, Protocol, TypeVar, overload
@@ -13,8 +13,11 @@ import pandas as pd
 
 from wayin.engines.protocol import NAMES
 from wayin.lowering.problem import Problem
+from wayin.recourse.baseline import Baseline
 from wayin.recourse.plan import Plan, describe
+from wayin.recourse.reasons import METHOD, Reason, Reasons
 from wayin.recourse.solve import APPROVED, NO_RECOURSE, RECOURSE, STATUSES, Solution, Status
+from wayin.recourse.why_not import WhyNot
 from wayin.replay.decide import Decisions
 
 
@@ -28,9 +31,11 @@ class Recommendation:
     exact: bool  # false if time ran out, on the first plan or a further one
     broken_rules: tuple[str, ...]
     plans: tuple[Plan, ...]
+    reasons: tuple[Reason, ...] | None = None  # on request; empty if approved
+    why_not: WhyNot | None = None  # on request, for `no_recourse`
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        result: dict[str, Any] = {
             "status": self.status,
             "score": self.score,
             "engine": self.engine,
@@ -40,6 +45,11 @@ class Recommendation:
             "broken_rules": list(self.broken_rules),
             "plans": [plan.to_json() for plan in self.plans],
         }
+        if self.reasons is not None:
+            result["reasons"] = [reason.to_json() for reason in self.reasons]
+        if self.why_not is not None:
+            result["why_not"] = self.why_not.to_json()
+        return result
 
 
 class _Result(Protocol):
@@ -84,15 +94,35 @@ class Recommendations(Results[Recommendation]):
     """One result for each applicant, in order."""
 
     def __init__(
-        self, problem: Problem, decisions: Decisions, rounds: Sequence[Solution], index: pd.Index | None = None
+        self,
+        problem: Problem,
+        decisions: Decisions,
+        rounds: Sequence[Solution],
+        index: pd.Index | None = None,
+        reasons: Reasons | None = None,
+        why_not: Mapping[int, WhyNot] | None = None,
     ) -> None:
         self._problem, self._count, self._index = problem, len(decisions), index
-        self._decisions, self._rounds = decisions, rounds
+        self._decisions, self._rounds, self._reasons, self._why_not = decisions, rounds, reasons, why_not
 
     @property
     def exact(self) -> bool:
         """Whether every answer is proved."""
         return all((solution.bound == solution.cost).all() for solution in self._rounds)
+
+    @property
+    def baselines(self) -> tuple[Baseline, ...]:
+        """What the reasons were measured against."""
+        return self._reasons.baselines if self._reasons else ()
+
+    def to_json(self) -> dict[str, Any]:
+        answer = super().to_json()
+        if self._reasons:
+            answer["reasons_basis"] = {"method": METHOD, "baselines": [each.to_json() for each in self.baselines]}
+        if self._why_not is not None:
+            for result in answer["results"]:
+                result.setdefault("why_not", None)
+        return answer
 
     def __repr__(self) -> str:
         counts = np.bincount(self._rounds[0].status, minlength=len(STATUSES))
@@ -114,6 +144,11 @@ class Recommendations(Results[Recommendation]):
         )
         if sentences:
             frame["plan"] = [self._plan(first, row).sentence if has else None for row, has in enumerate(has_plan)]
+        if self._reasons:
+            frame["reasons"] = [[reason.sentence for reason in self._reasons.of(row)] for row in range(len(self))]
+        if self._why_not is not None:
+            found = map(self._why_not.get, range(len(self)))
+            frame["why_not"] = [each.sentence if each else None for each in found]
         return frame
 
     def _plan(self, solution: Solution, row: int) -> Plan:
@@ -130,7 +165,9 @@ class Recommendations(Results[Recommendation]):
             engine=None if status == APPROVED else NAMES[first.engine.item(row)],
             optimal=plans[0].optimal if plans else None,
             lower_bound=None if status in (APPROVED, NO_RECOURSE) else bound,
-            exact=all([each.bound.item(row) == each.cost.item(row) for each in self._rounds]),
+            exact=all([each.bound.item(row) == each.cost.item(row) for each in self._rounds]),  # noqa: C419
             broken_rules=tuple(compress(rules, self._decisions.broken[row].tolist())) if rules else (),
             plans=plans,
+            reasons=self._reasons.of(row) if self._reasons else None,
+            why_not=self._why_not.get(row) if self._why_not else None,
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -53,6 +54,15 @@ def rounded(number: float, digits: int = _DIGITS) -> str:
     """Write a computed number to `digits` significant digits, and never round its whole part."""
     digits = max(digits, len(f"{abs(number):.0f}"))
     return f"{Decimal(f'{number + 0.0:.{digits}g}'):,f}"
+
+
+def telling_digits(number: float) -> int:
+    """Return enough digits that a near miss, such as 679.99, does not read as the round cut-off that it misses."""
+    for digits in range(_DIGITS, 13):
+        near = f"{number:.{digits - 1}e}"
+        if not near.partition("e")[0].endswith("0") or math.isclose(float(near), number, rel_tol=1e-12):
+            break
+    return digits
 
 
 def capitalised(text: str) -> str:

@@ -1,0 +1,213 @@
+"""Drift: would people who followed their plans still be approved by a candidate model?"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, TypedDict
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from wayin import limits
+from wayin.engines.registry import engine_for
+from wayin.errors import InputError, shown
+from wayin.lowering.problem import Problem
+from wayin.lowering.task import task_for
+from wayin.model.features import Category, Number, decimal, spelt
+from wayin.model.options import Bounds, EngineName, Options
+from wayin.model.schema import Name, Real, Schema
+from wayin.recourse.given import GivenPlan, follow, named_values, read_targets
+from wayin.recourse.results import Recommendations
+from wayin.recourse.solve import STATUSES, Status, solve
+from wayin.recourse.spread import Control
+from wayin.replay.decide import decide
+
+_OF_THE_PERSON = ("freeze", "max_actions", "margin", "weights", "bounds")
+
+
+class DriftOptions(Schema):
+    engine: EngineName = "auto"
+    time_limit: Annotated[Real, Field(gt=0, le=limits.TIME_LIMIT)] = 5.0
+    """Seconds for each repair."""
+    by: tuple[Name, ...] | None = Field(default=None, max_length=limits.FEATURES)
+    """Keys of the recorded applicants that define groups; the candidate's protected features by default."""
+
+
+@dataclass(frozen=True, slots=True)
+class Promise:
+    applicant: Mapping[str, Any]
+    plan: GivenPlan
+    options: Mapping[str, Any] = field(default_factory=dict)  # of the request that the plan answered
+    reference: str | None = None
+
+
+class Outcome(TypedDict):
+    """Plain JSON, so that a job can store it between `measure` and `summarise`."""
+
+    reference: str | None
+    status: Status | Literal["unreadable"]  # of the applicant once they have followed the plan
+    score: float | None
+    repair: dict[str, Any] | None  # the cheapest plan from there
+    lower_bound: float | None
+    exact: bool
+    error: str | None  # why the candidate cannot read the record
+    groups: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Drift:
+    model_id: str
+    overall: Mapping[str, Any]
+    groups: Mapping[str, Mapping[str, Mapping[str, Any]]]  # by feature, then by value
+    outcomes: Sequence[Outcome]
+
+    def __repr__(self) -> str:
+        counts = self.overall
+        return f"<Drift: {counts['broken']:,} of {counts['records']:,} broken, {counts['unreadable']:,} unreadable>"
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the summary. Each record's result is in `outcomes`."""
+        return {"model_id": self.model_id, "overall": self.overall, "groups": self.groups}
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each record."""
+        frame = pd.DataFrame(list(self.outcomes), columns=["reference", "status", "score", "exact", "error"])
+        repairs = [outcome["repair"] or {} for outcome in self.outcomes]
+        frame["repair_cost"] = [repair.get("cost", math.nan) for repair in repairs]
+        frame["repair"] = [repair.get("sentence") for repair in repairs]
+        groups = pd.DataFrame([outcome["groups"] for outcome in self.outcomes])
+        return frame.join(groups.rename(columns=lambda name: f"{name}_group" if name in frame else name))
+
+
+def drift(
+    problem: Problem, promises: Sequence[Promise], options: DriftOptions, control: Control | None = None
+) -> Drift:
+    return summarise(problem, measure(problem, promises, options, control))
+
+
+def measure(
+    problem: Problem, promises: Sequence[Promise], options: DriftOptions, control: Control | None = None
+) -> list[Outcome]:
+    """Return one outcome for each promise, in order. Each depends on its record alone, so any chunks will do."""
+    engine_for(problem, options.engine)
+    by = [feature.name for feature in problem.document.protected] if options.by is None else options.by
+    outcomes: list[Outcome] = []
+    batches: dict[str, tuple[Options, dict[int, list[float]]]] = {}
+    for index, promise in enumerate(promises):
+        outcome = _unread(problem, promise, by)
+        outcomes.append(outcome)
+        try:
+            row, request = _standing(problem, promise, options)
+        except InputError as error:
+            outcome["error"] = str(error).replace("applicants[0]", "applicant", 1)
+            if control and control.on_progress:
+                control.on_progress(1)
+        else:
+            batches.setdefault(request.model_dump_json(), (request, {}))[1][index] = row
+    for request, rows in batches.values():
+        decisions, solution = solve(problem, np.array(list(rows.values())), request, control=control)
+        for index, result in zip(rows, Recommendations(problem, decisions, [solution]), strict=True):
+            outcome = outcomes[index]
+            outcome["status"], outcome["score"], outcome["exact"] = result.status, result.score, result.exact
+            outcome["repair"] = result.plans[0].to_json() if result.plans else None
+            outcome["lower_bound"] = result.lower_bound
+    return outcomes
+
+
+def _unread(problem: Problem, promise: Promise, by: Sequence[str]) -> Outcome:
+    document, groups = problem.document, {}
+    for name in by:
+        value = promise.applicant.get(name) if isinstance(promise.applicant, Mapping | pd.Series) else None
+        feature = document.features[document.positions[name]] if name in document.positions else None
+        if isinstance(feature, Category) and isinstance(value, str | int | float) and value in feature.index:
+            value = feature.levels[feature.index[value]]
+        groups[name] = spelt(value)
+    return Outcome(
+        reference=promise.reference,
+        status="unreadable",
+        score=None,
+        repair=None,
+        lower_bound=None,
+        exact=True,
+        error=None,
+        groups=groups,
+    )
+
+
+def _standing(problem: Problem, promise: Promise, options: DriftOptions) -> tuple[list[float], Options]:
+    """Return where the plan leaves the applicant, and the limits on a repair. The candidate may lack some features."""
+    document = problem.document
+    if not isinstance(promise.applicant, Mapping | pd.Series):
+        raise InputError(f"give an object of {{feature: value}}; got {shown(promise.applicant)}.", "applicant")
+    own = problem.read(promise.applicant)[0].tolist()
+    actions, effects = (
+        {name: value for name, value in named_values(promise.plan, "plan", part).items() if name in document.positions}
+        for part in ("actions", "effects")
+    )
+    # Where the candidate declares causes they are the newer belief. Elsewhere the promised effects stand.
+    effects = {name: to for name, to in effects.items() if problem.tables.grid.effect[document.positions[name]] < 0}
+    targets = read_targets(problem, effects | actions, "plan")
+    after = follow(problem, own, targets).after
+    decide(problem, np.array([after]))  # so that one record that cannot be scored does not fail its batch
+
+    recorded = Options.parse({key: promise.options[key] for key in _OF_THE_PERSON if key in promise.options})
+    acts = {feature.name: f for f, feature in enumerate(document.features) if feature.actionable}
+    bounds = {
+        name: _unspent(bounds, own[f], after[f]) if name in actions else bounds
+        for name, bounds in recorded.bounds.items()
+        if (f := acts.get(name)) is not None and isinstance(document.features[f], Number)
+    }
+    request = recorded.model_copy(
+        update={
+            "engine": options.engine,
+            "time_limit": options.time_limit,
+            "freeze": tuple(name for name in recorded.freeze if name in acts),
+            "weights": {name: weight for name, weight in recorded.weights.items() if name in acts},
+            "bounds": bounds,
+        }
+    )
+    task_for(problem, request)
+    return after, request
+
+
+def _unspent(bounds: Bounds, before: float, after: float) -> Bounds:
+    """Someone who could pay down 2,000 at most, and has paid 1,500, can pay 500 more."""
+    moved = decimal(after) - decimal(before) if math.isfinite(after - before) else 0
+    spent = {"max_increase": moved, "max_decrease": -moved}
+    limited = {key: limit for key in spent if (limit := getattr(bounds, key)) is not None}
+    return bounds.model_copy(update={key: max(float(decimal(limited[key]) - spent[key]), 0.0) for key in limited})
+
+
+def summarise(problem: Problem, outcomes: Iterable[Outcome]) -> Drift:
+    outcomes = list(outcomes)
+    members: dict[str, dict[str, list[Outcome]]] = defaultdict(dict)
+    protected = {feature.name: feature.values for feature in problem.document.protected}
+    for name in outcomes[0]["groups"] if outcomes else protected:
+        members[name] = {spelt(value): [] for value in protected.get(name, ())}
+    for outcome in outcomes:
+        for name, value in outcome["groups"].items():
+            members[name].setdefault(value, []).append(outcome)
+    groups = {name: {value: _figures(some) for value, some in by_value.items()} for name, by_value in members.items()}
+    return Drift(problem.document.id, _figures(outcomes), groups, outcomes)
+
+
+def _figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    """A plan is broken if the candidate denies its follower, whatever became of the search for a repair."""
+    counts = dict.fromkeys((*STATUSES, "unreadable"), 0)
+    for outcome in outcomes:
+        counts[outcome["status"]] += 1
+    readable = len(outcomes) - counts["unreadable"]
+    broken, costs = readable - counts["approved"], [each["repair"]["cost"] for each in outcomes if each["repair"]]
+    return {
+        "records": len(outcomes),
+        **counts,
+        "broken": broken,
+        "broken_share": broken / readable if readable else None,
+        "mean_repair_cost": math.fsum(costs) / len(costs) if costs else None,
+        "max_repair_cost": max(costs, default=None),
+        "exact": all(outcome["exact"] for outcome in outcomes),
+    }

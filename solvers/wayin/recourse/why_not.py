@@ -1,0 +1,184 @@
+"""Why an applicant has no recourse: what blocks them, how near they can get, and what would open a way."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
+
+from wayin.engines.registry import engine_for, engine_named
+from wayin.lowering.problem import Problem
+from wayin.lowering.scorer import reading
+from wayin.lowering.task import Task, clause_test, task_for
+from wayin.model.applicants import Rows
+from wayin.model.options import Options
+from wayin.native.struct import Floats
+from wayin.recourse.plan import Plan, describe
+from wayin.recourse.policy import score_tests, standing
+from wayin.recourse.probes import Prober, furthest_raw, smallest_conflict
+from wayin.recourse.relax import Limit, LimitKind, Relaxer, limits_on
+from wayin.recourse.sentence import called, listed, rounded, telling_digits
+from wayin.recourse.solve import RECOURSE
+from wayin.recourse.spread import Control, spread
+
+_LIFTED: dict[LimitKind, str] = {
+    "freeze": "{} were not frozen",
+    "bounds": "the request set no bounds on {}",
+    "max_actions": "the request allowed more actions",
+    "margin": "the request asked for no margin",
+    "min": "{} could go below its minimum",
+    "max": "{} could go above its maximum",
+    "direction": "{} could move either way",
+    "no_action": "{} could be changed",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Blocker:
+    kind: Literal["condition", "rule"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class BestScore:
+    """Over every plan that the rules and the request allow, whatever the policy's other conditions say."""
+
+    score: float
+    direction: Literal["highest", "lowest"]
+    proved: bool
+    bound: float | None  # no allowed plan scores beyond this; None if nothing was proved
+
+
+@dataclass(frozen=True, slots=True)
+class Opening:
+    """A limit that, lifted on its own, gives a plan. The plan is not allowed as things stand."""
+
+    kind: LimitKind
+    feature: str | None
+    sentence: str
+    plan: Plan
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, "feature": self.feature, "sentence": self.sentence, "plan": self.plan.to_json()}
+
+
+@dataclass(frozen=True, slots=True)
+class Unsettled:
+    """A limit for which time ran out: lifting it may or may not open a way."""
+
+    kind: LimitKind
+    feature: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class WhyNot:
+    sentence: str
+    blockers: tuple[Blocker, ...]  # proved: no allowed plan meets them all
+    minimal: bool  # proved: without any one of them, some plan meets the rest
+    best_score: BestScore | None  # None if the policy reads no score, or no plan was found that keeps the rules
+    openings: tuple[Opening, ...]
+    untried: tuple[Unsettled, ...]
+    exact: bool  # false if time ran out on any of this
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "sentence": self.sentence,
+            "blockers": [asdict(blocker) for blocker in self.blockers],
+            "minimal": self.minimal,
+            "best_score": self.best_score and asdict(self.best_score),
+            "openings": [opening.to_json() for opening in self.openings],
+            "untried": [asdict(limit) for limit in self.untried],
+            "exact": self.exact,
+        }
+
+
+def explain(problem: Problem, options: Options, rows: Rows, seconds: Floats, control: Control) -> list[WhyNot]:
+    """Explain applicants proved to have no recourse, each within their `seconds`. Rows hold formulas' values."""
+    task, engine, relaxer = task_for(problem, options), engine_for(problem, options.engine), Relaxer(problem, options)
+    tests = [*(clause_test(problem, clause, options.margin) for clause in problem.policy), *problem.rule_tests]
+    named = [Blocker("condition", c.text) for c in problem.policy] + [Blocker("rule", r.text) for r in problem.rules]
+    sides = {test.high for clause in problem.policy for test in score_tests(clause)}
+    directions = standing(problem, rows).direction
+    found: dict[int, WhyNot] = {}
+
+    def one(row: int) -> WhyNot:
+        prober = Prober(rows[row], engine, control.stop, time.monotonic() + seconds.item(row))
+        kept, minimal = smallest_conflict(prober.share(1 / 3), task, tests)
+        openings, untried = _openings(prober.share(2 / 3), problem, options, relaxer)
+        best, is_settled = None, True
+        if sides:
+            best, is_settled = _best_score(prober, task, directions.item(row) or (1 if True in sides else -1))
+        blockers = tuple(named[index] for index in kept)
+        exact = minimal and is_settled and not untried and all(opening.plan.optimal for opening in openings)
+        is_scored = any(score_tests(clause) for index, clause in enumerate(problem.policy) if index in kept)
+        text = _summary(blockers, options.margin * is_scored, best)
+        return WhyNot(" ".join([text, *_ways(openings, untried)]), blockers, minimal, best, openings, untried, exact)
+
+    spread(lambda part: found.update((row, one(row)) for row in range(part.start, part.stop)), len(rows), control)
+    return [found[row] for row in range(len(rows))]
+
+
+def _best_score(prober: Prober, task: Task, direction: int) -> tuple[BestScore | None, bool]:
+    """Return the best score within reach, and whether the question is settled."""
+    is_met, raw = prober.reach(task, task.problem.rule_tests, 1 / 2)
+    if not is_met:
+        return None, is_met is False
+    best, bound = furthest_raw(prober, task, raw, direction)
+    scale = task.tables.scorer.scale
+    limit = reading(scale, bound)[0] if math.isfinite(bound) else None
+    return BestScore(
+        reading(scale, best)[0], "highest" if direction > 0 else "lowest", best == bound, limit
+    ), best == bound
+
+
+def _openings(
+    prober: Prober, problem: Problem, options: Options, relaxer: Relaxer
+) -> tuple[tuple[Opening, ...], tuple[Unsettled, ...]]:
+    """Give each limit an even share of the time, then share what the easy ones left among the hard ones."""
+    features, limits = problem.document.features, list(limits_on(problem, options, prober.row))
+    plans: dict[Limit, Plan] = {}
+    pending = limits
+    for _ in range(2):
+        asked, pending = pending, []
+        for done, limit in enumerate(asked):
+            if not prober.left:
+                pending += asked[done:]
+                break
+            task = relaxer.task_without(limit, prober.row)
+            able = replace(prober, engine=engine_named("search")) if prober.engine.unsupported(task.problem) else prober
+            solution = able.solve(task, 1 / (len(asked) - done))
+            is_proved = solution.bound.item() == solution.cost.item()
+            if solution.status[0] == RECOURSE and (limit not in plans or solution.cost[0] <= plans[limit].cost):
+                plans[limit] = describe(task.problem, prober.row, solution.replayed, 0, optimal=is_proved)
+            if not is_proved:
+                pending.append(limit)
+
+    openings, untried = [], []
+    for limit in limits:
+        feature = None if limit.feature is None else features[limit.feature]
+        name = feature.name if feature else None
+        if plan := plans.get(limit):
+            lifted = _LIFTED[limit.kind].format(feature and called(feature))
+            openings.append(Opening(limit.kind, name, f"There would be a way if {lifted}.", plan))
+        elif limit in pending:
+            untried.append(Unsettled(limit.kind, name))
+    return tuple(openings), tuple(untried)
+
+
+def _summary(blockers: Sequence[Blocker], margin: float, best: BestScore | None) -> str:
+    text = f"No allowed plan meets {listed([f'the {blocker.kind} “{blocker.text}”' for blocker in blockers])}"
+    text += " together" * (len(blockers) > 1) + (f", with a margin of {rounded(margin)}." if margin else ".")
+    if best is None:
+        return text
+    score = rounded(best.score, telling_digits(best.score))
+    reach = "within reach" if best.proved else "found in the time allowed"
+    return f"{text} The {best.direction} score {reach} is {score}."
+
+
+def _ways(openings: Sequence[Opening], untried: Sequence[Unsettled]) -> list[str]:
+    sentences = [opening.sentence for opening in openings]
+    if untried:
+        return [*sentences, f"Time ran out before {len(untried):,} of the limits could be settled."]
+    return sentences or ["None of the limits that were tried opens a way on its own."]
