@@ -34,3 +34,12 @@ def hard_document(name):
 
 
 HARD_CALL = {"applicants": [{f"x{index}": 0.5 for index in range(30)}], "engine": "search", "time_limit": 100}
+
+
+def refusal(answer, status):
+    """Return the error of an answer that must have this status and the shape that all errors share."""
+    assert answer.status_code == status, answer.text
+    error = answer.json()["error"]
+    assert set(error) == {"code", "message", "field", "row", "request_id"}
+    assert error["request_id"] == answer.headers["X-Request-ID"]
+    return error

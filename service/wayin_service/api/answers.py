@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from wayin.audit.burden import GroupBurden
 from wayin.audit.coverage import GroupCoverage
 from wayin.model.features import Value
+from wayin.recourse.faults import Fault
 from wayin.recourse.solve import Status
 
 
@@ -92,3 +93,25 @@ class Burden(Answer):
     groups: dict[str, GroupBurden]
     excess_burden_reason: str | None
     """Why excess burden is null."""
+
+
+class Check(Shape):
+    allowed: bool
+    faults: list[Fault]
+    """Why it is not allowed."""
+    approved: bool
+    """On the values that the plan leads to, allowed or not."""
+    valid: bool
+    """Allowed, and approved with the margin."""
+    score: float
+    cost: float | None
+    actions: list[Change]
+    effects: list[Change]
+    sentence: str
+    cheapest: Recommendation | None
+    excess_cost: float | None
+    optimal: bool | None
+
+
+class Checks(Answer):
+    results: list[Check]

@@ -11,15 +11,24 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from wayin_service.api import datasets, health, imports, models, records, solving
+from wayin_service.api import datasets, health, imports, models, promises, records, solving
 from wayin_service.api.errors import error_response
 from wayin_service.api.front import Front
 from wayin_service.api.openapi import describe
+from wayin_service.api.routing import Guarded
 from wayin_service.api.service import Service
 from wayin_service.store.records import WAYIN_VERSION
 
-# Routes are tried in this order, so the busiest come first.
-ROUTERS = (health.probes, solving.router, models.router, imports.router, datasets.router, records.router, health.router)
+ROUTERS = (
+    health.probes,
+    solving.router,
+    models.router,
+    imports.router,
+    datasets.router,
+    promises.router,
+    records.router,
+    health.router,
+)
 
 
 def create_app(service: Service) -> FastAPI:
@@ -40,8 +49,10 @@ def create_app(service: Service) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},  # it would export exceptions' messages
     )
     app.state.service = service
-    app.add_middleware(Front, service.gate)
     app.router.routes[:0] = [route for router in ROUTERS for route in router.routes]
+    app.add_middleware(
+        Front, service.gate, [each for each in app.routes if isinstance(each, Guarded) and each.terms.body]
+    )
     app.openapi = partial(describe, app)  # type: ignore[method-assign]
     return app
 

@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 from fastapi import Request, Response
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
 
 from wayin.errors import InputError
@@ -61,9 +62,15 @@ class Body:
             raise HTTPException(408, "The body stopped arriving; send it again.", {"Connection": "close"}) from None
 
 
-class JsonRequest(Request):
-    async def json(self) -> Any:
-        return parse_json(await self.body(), "body")
+async def read_json(request: Request) -> Any:
+    """Read a body that nothing has touched. `Request.body`, with its asynchronous generator, is slower."""
+    parts, has_more = [], True
+    while has_more:
+        if (message := await request.receive())["type"] == "http.disconnect":
+            raise ClientDisconnect
+        parts.append(message.get("body", b""))
+        has_more = message.get("more_body", False)
+    return parse_json(b"".join(parts), "body")
 
 
 def parse_json(data: bytes, field: str) -> Any:

@@ -14,15 +14,14 @@ from starlette.concurrency import run_in_threadpool
 from wayin.errors import InputError, shown
 from wayin.lowering.problem import Problem
 from wayin.model.options import Options
-from wayin.model.schema import Schema
 from wayin.recourse.spread import Control
-from wayin_service.api.bodies import json_response
+from wayin_service.api.bodies import json_response, read_json
 from wayin_service.api.routing import service_of
 from wayin_service.api.service import Service
 from wayin_service.settings import Settings
 from wayin_service.store.models import Loaded, ModelVersion
 
-Chosen = TypeVar("Chosen", bound=Schema)
+Chosen = TypeVar("Chosen", bound=Options)
 
 MODEL = "/v1/models/{model:path}"  # a name may hold a slash
 
@@ -45,14 +44,14 @@ class Call(Generic[Chosen]):
         return await self.service.runner.run(self.request, lambda control: json_response(work(control)))
 
 
-def body_of(name: str, options: type[Schema]) -> type[BaseModel]:
+def body_of(name: str, options: type[Options]) -> type[BaseModel]:
     """Return the schema that documents a call's body."""
     about = Field(description="Each is {feature: value}. Every feature without a formula is needed.")
     return create_model(name, __base__=options, applicants=(list[dict[str, Any]], about))
 
 
 async def read_call(request: Request, kind: type[Chosen]) -> Call[Chosen]:
-    service, body = service_of(request), await request.json()
+    service, body = service_of(request), await read_json(request)
     models, name = service.store.models, request.path_params["model"]
     if (found := models.at_hand(name)) is None:
         version = await run_in_threadpool(models.find, name)
@@ -63,16 +62,20 @@ async def read_call(request: Request, kind: type[Chosen]) -> Call[Chosen]:
     options = kind.parse(body) if body else _defaults(kind)
     if type(applicants) is not list:
         raise InputError(f"give a list of {{feature: value}}; got {shown(applicants)}.", "applicants")
-    _check_limits(service.settings, len(applicants), options)
+    check_count(service.settings, len(applicants), "applicants")
+    _check_time(service.settings, options)
     return Call(request, service, *found, applicants, options)
 
 
-def _check_limits(settings: Settings, count: int, options: Schema) -> None:
+def check_count(settings: Settings, count: int, field: str) -> None:
     if count > settings.max_applicants:
         message = f"there are {count:,}, and one call takes {settings.max_applicants:,}; split them, or run an audit."
-        raise InputError(message, "applicants")
+        raise InputError(message, field)
+
+
+def _check_time(settings: Settings, options: Options) -> None:
     most = settings.max_call_seconds
-    if "time_limit" in options.model_fields_set and isinstance(options, Options) and options.time_limit > most:
+    if "time_limit" in options.model_fields_set and options.time_limit > most:
         message = f"{options.time_limit:g} is more than the {most:g} seconds that one call may take; lower it."
         raise InputError(message, "time_limit")
 

@@ -6,6 +6,7 @@ import asyncio
 import os
 import re
 import time
+from collections.abc import Sequence
 from functools import cache
 from http import HTTPMethod
 
@@ -16,6 +17,7 @@ from wayin.errors import InputError
 from wayin_service import metrics
 from wayin_service.api.errors import error_response
 from wayin_service.api.gate import Gate
+from wayin_service.api.routing import Guarded
 from wayin_service.errors import Unavailable
 from wayin_service.logs import log, request_id
 
@@ -24,8 +26,8 @@ _METHODS = frozenset(HTTPMethod.__members__)
 
 
 class Front:
-    def __init__(self, app: ASGIApp, gate: Gate) -> None:
-        self._app, self._gate = app, gate
+    def __init__(self, app: ASGIApp, gate: Gate, direct: Sequence[Guarded]) -> None:
+        self._app, self._gate, self._direct = app, gate, direct
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -48,7 +50,7 @@ class Front:
             self._gate.check_source(headers)
             if "\0" in scope["path"] or b"%00" in scope["query_string"]:  # PostgreSQL's text cannot hold it
                 raise InputError("this holds a NUL character; remove it.", "url")
-            await self._app(scope, receive, stamped)
+            await self._handler(scope)(scope, receive, stamped)
         except (Exception, asyncio.CancelledError) as error:
             if status:  # too late for an error's body: breaking the connection shows that the answer is cut short
                 raise
@@ -62,6 +64,15 @@ class Front:
             _series(method, route, status).observe(seconds)
             key = scope.get("wayin.key")
             log("request", method=method, route=route, status=status, ms=round(seconds * 1e3, 3), key=key and key.id)
+
+    def _handler(self, scope: Scope) -> ASGIApp:
+        """Go straight to a route that reads its own body, and leave every other request to FastAPI."""
+        if scope["method"] == "POST":
+            for route in self._direct:
+                if match := route.path_regex.match(scope["path"]):
+                    scope["route"], scope["path_params"] = route, match.groupdict()
+                    return route.app
+        return self._app
 
 
 @cache

@@ -14,7 +14,7 @@ import wayin
 from wayin.model.document import Document
 from wayin_service.api import examples
 from wayin_service.api.answers import Answer, Shape
-from wayin_service.api.bodies import json_response
+from wayin_service.api.bodies import json_response, read_json
 from wayin_service.api.calls import MODEL
 from wayin_service.api.routing import Limit, Offset, TheService, needs, new_router, service_of
 from wayin_service.api.service import Service
@@ -50,7 +50,7 @@ UNCHANGED: dict[int | str, dict[str, Any]] = {
 @needs("admin", size="max_model_bytes", body=Document, example=examples.DOCUMENT)
 async def register_model(request: Request) -> Response:
     """Register a document as the newest version of its name. The same document always gets the same id."""
-    document = await request.json()
+    document = await read_json(request)
     # Parsed first, because `load` would take a bare string for a path.
     return await run_in_threadpool(lambda: register(service_of(request), wayin.load(Document.parse(document))))
 

@@ -5,7 +5,6 @@ Make a router with `new_router`, put `@needs(...)` under each route's decorator,
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar, cast
@@ -13,9 +12,10 @@ from typing import Annotated, Any, Literal, TypeVar, cast
 from fastapi import APIRouter, Depends, Query, Request, Response, params
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
+from starlette import types
 from starlette.exceptions import HTTPException
 
-from wayin_service.api.bodies import Body, JsonRequest
+from wayin_service.api.bodies import Body, parse_json
 from wayin_service.api.errors import Failure
 from wayin_service.api.service import Service
 from wayin_service.scopes import Scope
@@ -41,8 +41,8 @@ def needs(
     """State a route's terms. A route that states none is for administrators.
 
     `size` is the setting that limits the body. `example` is a JSON body for the docs page, which a test sends.
-    `body` documents the JSON of an endpoint that reads it itself. Such an endpoint takes only the request and
-    returns a `Response`, and is called without FastAPI's parameter handling, which costs more than a solve.
+    `body` documents the JSON of a POST endpoint that calls `read_json`. Such an endpoint takes only the request and
+    returns a `Response`, and is called past FastAPI's router and parameters, which cost more than a solve.
     """
 
     def mark(endpoint: Endpoint) -> Endpoint:
@@ -52,32 +52,43 @@ def needs(
     return mark
 
 
+class _ReadRequest(Request):
+    async def json(self) -> Any:
+        return parse_json(await self.body(), "body")
+
+
 class Guarded(APIRoute):
-    @property
-    def terms(self) -> Terms:
-        return getattr(self.endpoint, "terms", Terms())
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        super().__init__(path, endpoint, **options)
+        self.terms: Terms = getattr(endpoint, "terms", Terms())
+        is_form = self.body_field and isinstance(self.body_field.field_info, params.Form)
+        is_json = self.body_field or self.terms.body
+        self._media = b"multipart/form-data" if is_form else b"application/json" if is_json else None
+        self._unguarded, self.app = self.app, self._guard
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        terms = self.terms
-        assert not terms.body or list(inspect.signature(self.endpoint).parameters) == ["request"]
-        handler = self.endpoint if terms.body else super().get_route_handler()
-        is_form = self.body_field and isinstance(self.body_field.field_info, params.Form)
-        media = b"multipart/form-data" if is_form else b"application/json" if self.body_field or terms.body else None
+        handler = super().get_route_handler()
 
-        async def guarded(request: Request) -> Response:
-            scope, service = request.scope, service_of(request)
-            headers = scope["wayin.headers"]
-            scope["wayin.key"] = await service.gate.admit(headers.get(b"authorization", b""), terms.scope)
-            if media and headers.get(b"content-type", b"").partition(b";")[0].strip().lower() != media:
-                raise HTTPException(415, f"Send the body with `Content-Type: {media.decode()}`.")
-            body = Body(request.receive, service.intake, terms.size, getattr(service.settings, terms.size))
-            body.check(int(headers.get(b"content-length", 0)))
-            try:
-                return cast(Response, await handler(JsonRequest(scope, body.receive)))
-            finally:
-                body.release()
+        async def handle(request: Request) -> Response:
+            return await handler(_ReadRequest(request.scope, request.receive))
 
-        return guarded
+        return handle
+
+    async def _guard(self, scope: types.Scope, receive: types.Receive, send: types.Send) -> None:
+        terms, service, headers = self.terms, scope["app"].state.service, scope["wayin.headers"]
+        scope["wayin.key"] = await service.gate.admit(headers.get(b"authorization", b""), terms.scope)
+        if self._media and headers.get(b"content-type", b"").partition(b";")[0].strip().lower() != self._media:
+            raise HTTPException(415, f"Send the body with `Content-Type: {self._media.decode()}`.")
+        body = Body(receive, service.intake, terms.size, getattr(service.settings, terms.size))
+        body.check(int(headers.get(b"content-length", 0)))
+        try:
+            if terms.body:
+                response = await self.endpoint(Request(scope, body.receive))
+                await response(scope, receive, send)
+            else:
+                await self._unguarded(scope, body.receive, send)
+        finally:
+            body.release()
 
 
 def new_router(tag: str) -> APIRouter:

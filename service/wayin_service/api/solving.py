@@ -101,7 +101,6 @@ _BRIEF = _brief(RecommendOptions.parse({}))
 
 def _counted(results: Recommendations) -> dict[str, Any]:
     answer = results.to_json()
-    statuses = [result["status"] for result in answer["results"]]
-    for status in set(statuses):
-        _COUNTERS[status].inc(statuses.count(status))
+    for result in answer["results"]:
+        _COUNTERS[result["status"]].inc()
     return answer

@@ -14,6 +14,7 @@ import wayin
 from wayin.errors import WayinError
 from wayin.example import mortgage_document
 from wayin_service.api.app import create_app
+from wayin_service.api.head import LimitedHead
 from wayin_service.api.service import Service
 from wayin_service.logs import configure_logs, log
 from wayin_service.settings import Settings
@@ -46,6 +47,7 @@ def run_server(settings: Settings) -> None:
             access_log=False,
             server_header=False,
             proxy_headers=False,
+            http=LimitedHead,
             ws="none",
             timeout_keep_alive=75,  # longer than a load balancer's, so that it is the one to close
             timeout_graceful_shutdown=settings.shutdown_seconds,

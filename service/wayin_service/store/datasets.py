@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from wayin import limits
 from wayin.errors import shown
-from wayin.tables import Table, read_table
 from wayin_service.errors import NotFound
 from wayin_service.store.blobs import delete_blob, get_blob, put_blob
 from wayin_service.store.database import Database
 from wayin_service.store.tables import datasets, now
+
+if TYPE_CHECKING:
+    from wayin.tables import Table
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +56,8 @@ class Datasets:
         raise _missing(dataset_id)
 
     def table(self, dataset_id: str) -> Table:
+        from wayin.tables import read_table  # here, so that `wayin keys` does not load pandas
+
         with self._database.read() as connection:
             data = get_blob(connection, f"dataset/{dataset_id}")
         if not data:
