@@ -61,6 +61,11 @@ class Inputs:
             return np.where(column == len(feature.values), feature.index[feature.fill], column)
         return np.where(np.isfinite(column), column, feature.fill)
 
+    @property
+    def positions(self) -> list[int]:
+        """The feature that each term reads."""
+        return [term[1] for term in self._terms]
+
     def network(self, hidden: tuple[int, ...]) -> Network:
         terms, _, _, centre, scale = zip(*self._terms, strict=True)
         return Network(terms, np.array(centre), np.array(scale), hidden)

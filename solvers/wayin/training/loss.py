@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from wayin.audit.twins import burden_of
-from wayin.engines.protocol import Batch, Progress, Stop
+from wayin.engines.protocol import TIE, Batch, Progress, Stop
 from wayin.engines.registry import engine_for
 from wayin.errors import Cancelled
 from wayin.lowering.task import Task, task_for
 from wayin.model.applicants import Rows
 from wayin.model.options import Options
-from wayin.native.struct import Bools, Floats
+from wayin.native.struct import Floats
 from wayin.replay.decide import decide
 from wayin.training.network import Layers
 from wayin.training.objectives import Weights
@@ -69,7 +69,7 @@ class Judge:
             penalty += weights.error_gap * (gap(denied[0], people[0]) + gap(denied[1], people[1])) / 2
         if weights.needs_plans and len(denied_cells):
             task = self._task.for_problem(problem)
-            costs = self._costs(task, rows[is_denied], np.ones(len(denied_cells), np.bool_))
+            costs = self._costs(task, rows[is_denied], np.full(len(denied_cells), np.inf))
             burdens = burden_of(costs, study.options.lambda_)
             burden_tn, burden_fn = sums(denied_cells, burdens).sum(axis=1).tolist()
             penalty += weights.burden_tn * burden_tn / zeros + weights.burden_fn * burden_fn / ones
@@ -99,17 +99,17 @@ class Judge:
         lowest = costs
         for shift in range(1, self._study.group_count):
             twins = self._study.twins(picks, shift)
-            is_open = ~decide(task.problem, twins).approved & (lowest > 0)
-            lowest = np.minimum(lowest, self._costs(task, twins, is_open))
+            lowest = self._costs(task, twins, np.where(decide(task.problem, twins).approved, 0.0, lowest))
         return lowest
 
-    def _costs(self, task: Task, rows: Rows, is_open: Bools) -> Floats:
-        """Return the cheapest plan's cost for the open rows, infinity where there is none, and 0 for the others."""
-        progress = Progress.start(task, is_open, np.full(len(rows), self._study.options.time_limit))
+    def _costs(self, task: Task, rows: Rows, ceilings: Floats) -> Floats:
+        """Return each row's cheapest cost, or its ceiling if no plan is cheaper. A ceiling spares the engine work."""
+        progress = Progress.start(task, ceilings > 0, np.full(len(rows), self._study.options.time_limit))
+        progress.cost[:] = ceilings
         barred = np.empty((len(rows), 0, progress.plans.shape[1]), np.bool_)
         self._engine.solve(task, Batch(rows, barred, False, self._stop), progress)
-        self.solves += int(np.count_nonzero(is_open))
-        self.cut_short += int(np.count_nonzero(progress.bound < progress.cost * (1 - 2.0**-40)))
+        self.solves += int(np.count_nonzero(ceilings))
+        self.cut_short += int(np.count_nonzero(progress.bound < progress.cost * (1 - TIE)))
         return progress.cost
 
 

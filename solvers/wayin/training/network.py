@@ -49,22 +49,18 @@ class Network:
         return {"kind": "linear", "weights": weights, "bias": layers[0]["bias"][0]}
 
     def at_random(self, rng: np.random.Generator) -> Floats:
-        """Glorot's uniform weights, and biases of zero."""
-        parameters = np.zeros(self.size)
-        for weights, _ in self._views(parameters):
-            weights[:] = rng.uniform(-1, 1, weights.shape) * math.sqrt(6 / sum(weights.shape))
-        return parameters
+        """Draw every parameter from Glorot's uniform distribution for its layer."""
+        reaches = [np.full((inputs + 1) * units, math.sqrt(6 / (inputs + units))) for inputs, units in self.shapes]
+        return rng.uniform(-1, 1, self.size) * np.concatenate(reaches)
 
     def like(self, linear: Floats, rng: np.random.Generator) -> Floats:
-        """Return parameters that decide as a linear classifier does.
+        """Return parameters that decide as a linear classifier does, whatever positive factor they are scaled by.
 
         The first two units of each layer carry its score's positive and negative parts, and the others start
         unheard. A lone unit carries the positive part, which is all that `score > 0` needs.
         """
         parameters = self.at_random(rng)
-        size = np.abs(linear).max() or 1.0
-        gain = math.sqrt(self.size) / size * 0.25
-        passed = linear * gain
+        passed = linear / (math.hypot(*linear) or 1.0)
         for weights, bias in self._views(parameters):
             signs = np.array([1.0, -1.0])[: len(bias)]
             weights[:2] = np.outer(signs, passed[:-1])

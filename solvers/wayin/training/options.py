@@ -57,7 +57,7 @@ class TrainOptions(Schema):
     epochs: Count = 30
     """The most passes over the rows in one restart."""
     start: Literal["mixed", "random"] = "mixed"
-    """`mixed` starts every other restart from the baseline. `random` starts all at random, as the paper does."""
+    """`mixed` starts three restarts in four from the baseline. `random` starts all at random, as the paper does."""
     twin_rounding: Literal["nearest", "stochastic"] = "nearest"
     """How a twin's effects are rounded while training. The paper's way is `stochastic`."""
 

@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from wayin.engines.protocol import Stop
+from wayin.native.struct import Floats
 from wayin.training.loss import Judge
 from wayin.training.plan import Plan, Restart
 from wayin.training.study import RESTART, Study
@@ -17,7 +18,8 @@ CONVERGED = 0.01
 NUDGE, NUDGE_DECAY = 0.10, 0.101
 RATE, RATE_DECAY = 0.16, 0.602
 
-_EXTREME = 0.05
+_EXTREME = 0.1
+_WARM_SCALES = np.log([0.08, 0.4])  # from bold to careful
 
 
 def usable_approval_rates(study: Study) -> tuple[float, float]:
@@ -29,8 +31,7 @@ def usable_approval_rates(study: Study) -> tuple[float, float]:
 def descend(study: Study, plan: Plan, index: int, stop: Stop) -> Restart:
     """Lines 4 to 25. A restart has its own random stream, so it does not matter where or when it runs."""
     network, rng, judge = study.network, study.rng(RESTART, index), Judge.of(study, plan.loss.weights, stop)
-    is_warm = plan.options.start == "mixed" and index % 2 == 0
-    parameters = network.like(np.array(plan.baseline), rng) if is_warm else network.at_random(rng)
+    parameters = _start(study, plan, index, rng)
     fewest, most = usable_approval_rates(study)
     best, lowest, previous, step = None, math.inf, math.inf, 0
     for epoch in range(plan.options.epochs + 1):
@@ -55,3 +56,19 @@ def descend(study: Study, plan: Plan, index: int, stop: Stop) -> Restart:
         solves=judge.solves,
         cut_short=judge.cut_short,
     )
+
+
+def _start(study: Study, plan: Plan, index: int, rng: np.random.Generator) -> Floats:
+    """Start at random, or from the baseline with less and less weight on what no plan can change.
+
+    SPSA needs many steps for each parameter, so on wide tables a random start never catches up with the baseline.
+    """
+    if plan.options.start == "random" or index % 4 == 3:
+        return study.network.at_random(rng)
+    linear = np.array(plan.baseline)
+    is_fixed = ~study.problem.tables.grid.varies[study.inputs.positions]
+    if not is_fixed.all() and plan.loss.weights.needs_plans:
+        linear[:-1][is_fixed] *= max(1 - index / max(plan.restarts - 2, 1), 0)
+    # Scaling changes no decision. It shrinks the paper's fixed steps, which would otherwise wipe out the start.
+    scale = math.exp(rng.uniform(*_WARM_SCALES)) * math.sqrt(study.network.size * plan.loss.beta_fn)
+    return scale * study.network.like(linear, rng)

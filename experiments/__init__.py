@@ -1,0 +1,1 @@
+"""Reruns of published experiments. Run each as `python -m experiments.<name>`."""

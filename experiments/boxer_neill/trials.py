@@ -1,0 +1,81 @@
+"""One training of Table 9, measured on its held-out rows."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from experiments.boxer_neill.published import TABLE_1
+from experiments.boxer_neill.settings import SETTINGS, table_of
+from wayin.audit.figures import table_nine
+from wayin.engines.protocol import Stop
+from wayin.model.options import Options
+from wayin.recourse.solve import APPROVED, RECOURSE, solve
+from wayin.training import OBJECTIVES, TrainOptions
+from wayin.training.result import trained_model
+from wayin.training.settle import settle
+from wayin.training.spsa import descend
+from wayin.training.study import Study
+
+SIZES = {"lr": (), "mlp2": (2,), "mlp4": (4,)}
+
+
+class Trial(NamedTuple):
+    setting: str
+    size: str
+    objective: str
+    seed: int
+    divisor: str = "actionable"
+    start: str = "random"
+
+
+def trials(seed: int) -> Iterator[Trial]:
+    """Yield Table 9's 99 trainings, then Table 1's with MINT's divisor, and `full` with our default starts."""
+    for name, setting in SETTINGS.items():
+        for size in SIZES:
+            yield from (Trial(name, size, objective, seed) for objective in OBJECTIVES)
+        yield Trial(name, "mlp2", "full", seed, start="mixed")
+        if setting.cost_ratio != 1:
+            yield from (Trial(name, "mlp2", objective, seed, "mutable") for objective in TABLE_1)
+            yield Trial(name, "mlp2", "full", seed, "mutable", "mixed")
+
+
+def options_for(trial: Trial) -> dict[str, Any]:
+    setting = SETTINGS[trial.setting]
+    return {
+        "label": setting.label,
+        "features": setting.features_dividing_by(trial.divisor),
+        "hidden": SIZES[trial.size],
+        "objective": trial.objective,
+        "seed": trial.seed,
+        "beta_fp": setting.beta,
+        "beta_fn": setting.beta,
+        "baseline_burden": setting.baseline_burden,
+        "read_protected": True,
+        "start": trial.start,
+        "twin_rounding": "stochastic",
+        "restarts": 24,
+    }
+
+
+def run_trial(trial: Trial, folder: Path) -> dict[str, Any]:
+    started, stop = time.process_time(), Stop()
+    study = Study(table_of(trial.setting, folder), TrainOptions.parse(options_for(trial)))
+    plan = settle(study, stop)
+    restarts = [descend(study, plan, index, stop) for index in range(plan.restarts)]
+    problem, picks = trained_model(study, restarts), study.held_out
+    own, twin = (solve(problem, rows, Options())[1] for rows in (study.rows[picks], study.twins(picks, 1)))
+    both = (own.status == RECOURSE) & (twin.status == RECOURSE)
+    twin_gap = np.abs(np.where(both, own.cost, np.nan) - twin.cost)
+    return {
+        **trial._asdict(),
+        **table_nine(own.status, own.cost, study.groups[picks], study.labels[picks], twin_gap),
+        "approval_rate": float(np.mean(own.status == APPROVED)),
+        "solves": sum(restart.solves for restart in restarts),
+        "cut_short": sum(restart.cut_short for restart in restarts),
+        "cpu_seconds": time.process_time() - started,
+    }
