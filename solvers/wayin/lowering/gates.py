@@ -109,14 +109,27 @@ def first_float(holds: Callable[[float], bool]) -> float:
     return at(low)
 
 
+def _simplest_parts(both: Both) -> list[Test]:
+    """Flatten parts of the same kind, and keep one cut-off in each direction."""
+    parts: list[Test] = []
+    for part in both.parts:
+        inner = _simplest_parts(part) if isinstance(part, Both) else [part]
+        parts += inner if not isinstance(part, Both) or part.needs_all == both.needs_all or len(inner) == 1 else [part]
+    for high in (True, False):
+        if cuts := [part.raw for part in parts if isinstance(part, Cut) and part.high == high]:
+            others = [part for part in parts if not (isinstance(part, Cut) and part.high == high)]
+            parts = [*others, Cut(max(cuts) if high == both.needs_all else min(cuts), high)]
+    return parts
+
+
 def pack_gates(roots: Sequence[Test], form_of: Mapping[Compare, int]) -> Gates:
     positions: dict[tuple[int, int, float, tuple[int, ...]], int] = {}
 
     def add(test: Test) -> int:
         operator, subject, cut, parts = ALL, 0, 0.0, tuple[int, ...]()
         match test:
-            case Both(needs_all, tests):
-                operator, parts = ALL if needs_all else ANY, tuple(dict.fromkeys(map(add, tests)))
+            case Both(needs_all):
+                operator, parts = ALL if needs_all else ANY, tuple(dict.fromkeys(map(add, _simplest_parts(test))))
                 if len(parts) == 1:
                     return parts[0]
             case Compare():

@@ -76,7 +76,7 @@ class Trees(_Classifier):
 
 
 class Card(Schema):
-    edges: list[Real] | None = Field(None, max_length=10 * limits.CATEGORY_VALUES)
+    edges: list[Real] | None = Field(default=None, max_length=10 * limits.CATEGORY_VALUES)
     """For a number. A value equal to an edge falls in the upper bin."""
     points: list[Real] | dict[str, Real]
     missing: Real | None = None
@@ -105,7 +105,7 @@ class Group(Schema):
     values: list[Level]
     """One value for each of the adjusted model's protected features."""
     share: Annotated[Real, Field(gt=0, le=1)]
-    means: dict[str, Real] = {}
+    means: dict[str, Real] = Field(default_factory=dict)
     """For `cf`, the group's mean of each number, and of each `category=value`, that the base reads."""
 
 

@@ -33,7 +33,7 @@ class Document(Schema):
     classifier: Classifier
     approve_if: str
     """The whole policy, such as `score > 0`."""
-    rules: tuple[str, ...] = Field((), max_length=limits.RULES)
+    rules: tuple[str, ...] = Field(default=(), max_length=limits.RULES)
     """Conditions that must hold after a plan."""
 
     @field_validator("features")

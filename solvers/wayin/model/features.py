@@ -57,12 +57,12 @@ class Number(_Feature):
     min: Real | None = None
     max: Real | None = None
     step: Positive | None = None
-    causes: dict[str, Real] = {}
+    causes: dict[str, Real] = Field(default_factory=dict)
     """Term → slope, kept to six significant digits."""
     beyond_bounds: Literal["stop", "refuse"] = "stop"
     fill: Real | None = None
     """What the classifier reads when the value is missing."""
-    special: tuple[Real, ...] = Field((), max_length=limits.CATEGORY_VALUES)
+    special: tuple[Real, ...] = Field(default=(), max_length=limits.CATEGORY_VALUES)
     """Codes outside the bounds, which the classifier reads as they are and expressions read as missing."""
     formula: str | None = None
 

@@ -51,7 +51,7 @@ def last_count(tables: Tables, point: Point, feature: int, threshold: float) -> 
     own, step = point.own[feature], tables.grid.step[feature]
     low, high = point.down[feature] - 1, point.up[feature]
     guess = (threshold - own) / step
-    error = 4 * EPSILON * (abs(threshold) + abs(own)) / step if math.isfinite(guess) else 0.0
+    error = 4 * EPSILON * (abs(threshold) + abs(own)) / step + 1e-290 if math.isfinite(guess) else 0.0
     low, high = min(max(np.floor(guess - error), low), high), min(max(np.floor(guess + error), low), high)
     while low < high:
         middle = np.ceil((low + high) / 2)

@@ -238,7 +238,7 @@ def bound_forest(task: Task, box: Box, leaves: Leaves, wood: Wood, sack: Knapsac
             elif gain > best:
                 best, cells[f, TRIED] = gain, cell
         need -= 0.0 if is_paid else best
-    return pack(sack, box, need)
+    return pack(task, sack, box, need)
 
 
 @inline

@@ -11,9 +11,11 @@ import math
 import numpy as np
 
 from wayin.engines.search.box import Box, narrow
+from wayin.lowering.task import Task
 from wayin.native.jit import inline, kernel
 from wayin.native.struct import Bools, Floats, Floats2, Ints, Struct
 from wayin.replay.floats import EPSILON
+from wayin.replay.plans import step_cost
 
 FIRST, LAST, COUNT, COST, GAIN = range(5)  # an option stands for the counts FIRST..LAST, of which COUNT costs least
 
@@ -78,7 +80,7 @@ def _find_upgrade(sack: Knapsack, group: int) -> None:
 
 
 @kernel
-def pack(sack: Knapsack, box: Box, need: float) -> bool:
+def pack(task: Task, sack: Knapsack, box: Box, need: float) -> bool:
     """Raise the box's bound, narrow it and fill `pick`. Return whether `need` may be gained within the budget.
 
     An option's cost is what it adds to `box.base_cost`. Features without a group are left to the caller.
@@ -120,12 +122,12 @@ def pack(sack: Knapsack, box: Box, need: float) -> bool:
     if cost > box.budget:
         return False
     if price > 0 and box.budget < math.inf:
-        _drop_dear_counts(sack, box, price, box.budget - cost)
+        _drop_dear_counts(task, sack, box, price, box.budget - cost)
     return True
 
 
 @inline
-def _drop_dear_counts(sack: Knapsack, box: Box, price: float, spare: float) -> None:
+def _drop_dear_counts(task: Task, sack: Knapsack, box: Box, price: float, spare: float) -> None:
     """An option adds to the bound whatever it loses, at this price, against the chosen one (reduced-cost fixing)."""
     options = sack.options
     for group in range(sack.groups):
@@ -144,4 +146,8 @@ def _drop_dear_counts(sack: Knapsack, box: Box, price: float, spare: float) -> N
                 blur += EPSILON * abs(crossing)
                 low, high = min(low, np.ceil(crossing - blur)), max(high, np.floor(crossing + blur))
             before = excess
-        narrow(box, sack.feature[group], low, high)
+        f = sack.feature[group]
+        narrow(box, f, low, high)
+        near = min(max(box.low[f], 0.0), box.high[f])
+        box.base_cost += step_cost(task, f, near) - step_cost(task, f, box.near[f])
+        box.near[f] = near

@@ -90,7 +90,7 @@ def bound_by_row(task: Task, point: Point, box: Box, row: Row, sack: Knapsack, n
         if box.role[f] == PAID:
             _offer(task, point, box, row, sack, f)
     need -= row.constant + (row.size + abs(row.constant)) * EPSILON * (2 * len(grid.movable) + 8) * (row.size > 0)
-    return pack(sack, box, need) if math.isfinite(need) else True
+    return pack(task, sack, box, need) if math.isfinite(need) else True
 
 
 @inline

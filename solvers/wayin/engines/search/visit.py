@@ -229,11 +229,11 @@ def _split_network(task: Task, search: Search, sign: float) -> int:
     if worst < 0:
         return NO_BREACH
     if box.role[worst] == OPEN:
-        return SPLIT if split_at(box, box.modes + worst, 0.0, True) else AGAIN
+        return SPLIT if split_at(box, box.modes + worst, 0.0, False) else AGAIN
     if is_blurred or box.depth >= _CREEPING or not point.down[worst] < point.count[worst] < point.up[worst]:
         return SPLIT if halve(box, worst) else AGAIN if box.has_changed else NO_BREACH
     is_rising = row.slope[worst] > 0  # fence off the count that it has, where rounding is then no longer in doubt
-    return SPLIT if split_at(box, worst, point.count[worst] - (not is_rising), is_rising) else NO_BREACH
+    return SPLIT if split_at(box, worst, point.count[worst] - (not is_rising), not is_rising) else NO_BREACH
 
 
 @kernel
