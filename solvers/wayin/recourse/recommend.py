@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, StrictBool, model_validator
+from pydantic import Field, StrictBool, ValidationInfo, field_validator
 
 from wayin import limits
 from wayin.engines.registry import engine_for
@@ -36,11 +36,12 @@ class RecommendOptions(Options):
     why_not: StrictBool = False
     """Explain each `no_recourse`, with what is left of the applicant's time limit."""
 
-    @model_validator(mode="after")
-    def _baseline_is_used(self) -> Self:
-        if self.baseline is not None and not self.reasons:
-            raise InputError("only reasons read this; set `reasons` to true, or leave it out.", "baseline")
-        return self
+    @field_validator("baseline")
+    @classmethod
+    def _is_used(cls, baseline: dict[str, Any] | None, info: ValidationInfo) -> dict[str, Any] | None:
+        if baseline is not None and not info.data.get("reasons"):
+            raise InputError("only reasons read this; set `reasons` to true, or leave it out.")
+        return baseline
 
 
 def recommend(
