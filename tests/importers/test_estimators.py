@@ -146,6 +146,20 @@ def test_a_value_that_the_encoder_never_saw(encoder):
     assert_imports(columns(categories=[encoder]), LOGISTIC, spec=spec)
 
 
+def test_a_pipeline_fitted_on_float32():
+    cells = FRAME.astype(dict.fromkeys(NUMBERS, "float32"))
+    model = clone(make_pipeline(columns(), LOGISTIC)).fit(cells, LABELS)
+    assert_same_probability(import_estimator(model, document()), FRAME, model.predict_proba(FRAME)[:, 1])
+
+
+@pytest.mark.parametrize("encoder", [OneHotEncoder(), OrdinalEncoder()], ids=name)
+def test_none_for_missing(encoder):
+    cells = FRAME.assign(housing=FRAME.housing.astype(object).where(FRAME.housing.notna(), None))
+    assert_imports(columns(categories=[encoder]), LOGISTIC, cells=cells)
+    with pytest.raises(InputError, match="None from NaN"):
+        assert_imports(columns(categories=[SimpleImputer(strategy="most_frequent"), encoder]), LOGISTIC, cells=cells)
+
+
 def test_dropped_columns_need_no_feature():
     assert_imports(columns(), LOGISTIC, cells=FRAME.assign(id="someone"))
 

@@ -55,6 +55,8 @@ class Tabled:
     feature: Category
     cells: tuple[Any, ...]
     """What the column holds for each of the feature's levels, with None for missing."""
+    expects_none: bool = False
+    """Whether the source was fitted with None for missing, which its encoders tell from NaN."""
 
     def then(self, step: Step) -> Tabled:
         return self.holding(step[0](self.numbers(), step[1]).tolist())

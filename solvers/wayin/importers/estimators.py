@@ -46,8 +46,12 @@ def read_estimator(estimator: Any, document: Document) -> Source:
         coded = booster.encode(inputs, trained)[0]
         inputs = [inputs[index] if index in trained else column for index, column in enumerate(coded)]
 
+    with_none = {column.position for column in matrix.columns if isinstance(column, Tabled) and column.expects_none}
+
     def score(rows: Floats) -> Floats:
-        frame = pd.DataFrame({name: _cells(c, rows, predictor) for name, c in zip(names, inputs, strict=True)})
+        frame = pd.DataFrame(
+            {name: _cells(c, rows, predictor, with_none) for name, c in zip(names, inputs, strict=True)}
+        )
         cells: Any = frame if is_named or predictor.categories else frame.to_numpy()
         try:
             with warnings.catch_warnings(action="ignore"):  # about unseen values, which probes hold on purpose
@@ -91,7 +95,7 @@ def _require_fitted(step: Any) -> None:
             raise InputError(f"this {name} has not been fitted; call its `fit` first.") from None
 
 
-def _cells(column: Column, rows: Floats, predictor: Predictor) -> Any:
+def _cells(column: Column, rows: Floats, predictor: Predictor, with_none: set[int]) -> Any:
     """Return a column as the user would hand it to the model."""
     trained = next((values for categorical, values in predictor.categories if categorical is column), None)
     if not isinstance(column, Tabled):
@@ -101,5 +105,7 @@ def _cells(column: Column, rows: Floats, predictor: Predictor) -> Any:
         found = codes(column, trained, allows_unseen=True)
         by_level = np.array([-1 if code is None else code for code in found])
         return pd.Categorical.from_codes(by_level[levels], pd.Index(trained))
+    if column.position in with_none:
+        return pd.Series(np.array(column.cells, object)[levels], dtype=object)
     cells: Sequence[Any] = [np.nan if cell is None else cell for cell in column.cells]
     return pd.Series(cells).to_numpy()[levels]

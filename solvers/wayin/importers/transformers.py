@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -95,8 +95,9 @@ def _imputer(imputer: Any, matrix: Matrix) -> Matrix:
     if not is_missing(marker) and type(marker).__name__ != "NAType":
         raise unsupported(f"SimpleImputer(missing_values={shown(marker)})", "write missing values as NaN.")
     given = [present(column) for column in matrix.columns]
-    statistics = zip(given, imputer.statistics_.tolist(), strict=True)
-    columns = [_imputed(column, value) for column, value in statistics if not is_missing(value)]
+    kept = [index for index, value in enumerate(imputer.statistics_.tolist()) if not is_missing(value)]
+    values = imputer.statistics_[kept].astype(getattr(imputer, "_fill_dtype", imputer.statistics_.dtype)).tolist()
+    columns = [_imputed(given[index], value) for index, value in zip(kept, values, strict=True)]
     if imputer.add_indicator:
         columns += (_missing_indicator(given[index]) for index in imputer.indicator_.features_)
     return replace(matrix, columns=columns)
@@ -121,6 +122,15 @@ def _missing_indicator(column: Numeric | Tabled) -> Numeric | Tabled:
     return Numeric(column.position, column.feature, ((np.multiply, 0.0),), float(math.isnan(column.missing)))
 
 
+def _encoder_inputs(encoder: Any, matrix: Matrix) -> Iterator[tuple[int, Tabled]]:
+    for index, column in enumerate(map(as_category, matrix.columns)):
+        values = encoder.categories_[index].tolist()
+        is_imputed = column.feature.nullable and column.feature.fill is None and None not in column.cells
+        if None in values and (is_imputed or values[-1] is not None):
+            raise fault(column.feature, "the model tells None from NaN here; fit it with NaN for every missing value.")
+        yield index, replace(column, expects_none=None in values)
+
+
 def _grouped(encoder: Any, index: int) -> tuple[list[int], int | None]:
     """Return the group of each of a column's categories, and the group of the infrequent ones, which comes last."""
     values = encoder.categories_[index].tolist()
@@ -135,7 +145,7 @@ def _grouped(encoder: Any, index: int) -> tuple[list[int], int | None]:
 
 def _one_hot_encoder(encoder: Any, matrix: Matrix) -> Matrix:
     columns: list[Column] = []
-    for index, column in enumerate(map(as_category, matrix.columns)):
+    for index, column in _encoder_inputs(encoder, matrix):
         found = codes(column, encoder.categories_[index].tolist(), allows_unseen=encoder.handle_unknown != "error")
         groups, infrequent = _grouped(encoder, index)
         unseen = None if encoder.handle_unknown == "ignore" else infrequent
@@ -148,11 +158,11 @@ def _one_hot_encoder(encoder: Any, matrix: Matrix) -> Matrix:
 
 def _ordinal_encoder(encoder: Any, matrix: Matrix) -> Matrix:
     columns: list[Column] = []
-    for index, column in enumerate(map(as_category, matrix.columns)):
+    for index, column in _encoder_inputs(encoder, matrix):
         values = encoder.categories_[index].tolist()
         found = codes(column, values, allows_unseen=encoder.handle_unknown != "error")
         groups, infrequent = _grouped(encoder, index)
-        if is_missing(values[-1]):  # it is listed last and belongs to no group
+        if values[-1] is not None and is_missing(values[-1]):  # NaN is listed last and belongs to no group
             groups = [group - (group == infrequent) for group in groups[:-1]] + [encoder.encoded_missing_value]
         columns.append(column.holding([encoder.unknown_value if code is None else groups[code] for code in found]))
     return Matrix(columns)
