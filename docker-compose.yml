@@ -13,6 +13,7 @@ x-wayin: &wayin
   environment:
     WAYIN_DATABASE_URL: postgresql://wayin@database/wayin
     PGPASSWORD: *password  # outside the URL, so that it may hold any character
+    WAYIN_SERVE_WORKER: "false"
     WAYIN_RECORD_DAYS: ${WAYIN_RECORD_DAYS:-}
   depends_on:
     database:

@@ -25,12 +25,19 @@ class Settings(BaseSettings):
     log_level: Literal["info", "warning", "error"] = "info"
     shutdown_seconds: PositiveInt = 8  # container runtimes kill after 10
 
+    serve_worker: bool = True
+    worker_threads: int | None = Field(None, ge=1, le=1024)
+    worker_niceness: int = Field(10, ge=0, le=19)
+    chunk_seconds: float = Field(2.0, gt=0, le=3600)
+    worker_timeout_seconds: float = Field(10.0, ge=1, le=3600)
+
     max_body_bytes: PositiveInt = 32 * MB
     max_model_bytes: PositiveInt = 64 * MB
     max_upload_bytes: PositiveInt = 512 * MB
     max_applicants: PositiveInt = 50_000
     max_call_seconds: PositiveFloat = 300.0
     max_solves: PositiveInt = 128
+    max_queued_jobs: PositiveInt = 200
     max_requests_per_second: PositiveFloat = 10_000.0
     max_stall_seconds: PositiveFloat = 30.0
     model_cache_bytes: PositiveInt = 1024 * MB

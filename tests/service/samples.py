@@ -1,4 +1,6 @@
-"""Small models and requests."""
+"""Small models and requests, and ways to read the answers."""
+
+import re
 
 import numpy as np
 
@@ -43,3 +45,7 @@ def refusal(answer, status):
     assert set(error) == {"code", "message", "field", "row", "request_id"}
     assert error["request_id"] == answer.headers["X-Request-ID"]
     return error
+
+
+def running_solves(server):
+    return float(re.search(r"^wayin_solves_running (.*)", server.http.get("/metrics").text, re.MULTILINE)[1])

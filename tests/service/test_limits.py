@@ -1,7 +1,6 @@
 """Limits, overload and hang-ups, on a server whose limits are low."""
 
 import json
-import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -11,7 +10,7 @@ import pytest
 import uvloop
 from starlette.exceptions import HTTPException
 
-from tests.service.samples import HARD_CALL, applicant, document, hard_document, refusal
+from tests.service.samples import HARD_CALL, applicant, document, hard_document, refusal, running_solves
 from tests.service.server import Server, wait_for
 from wayin_service.api import gate
 from wayin_service.errors import Unavailable
@@ -24,7 +23,7 @@ EASY, HARD = "/v1/models/easy/recommendations", "/v1/models/hard/recommendations
 def tight(tmp_path_factory):
     limits = {"max_body_bytes": BODY_BYTES, "max_model_bytes": 200_000, "max_upload_bytes": 20_000}
     limits |= {"max_applicants": 50, "max_call_seconds": 1, "max_solves": 2, "max_stall_seconds": 1}
-    with Server(tmp_path_factory.mktemp("tight"), **limits) as server:
+    with Server(tmp_path_factory.mktemp("tight"), serve_worker=False, **limits) as server:
         for model in (document("easy"), hard_document("hard")):
             server.http.post("/v1/models", json=model).raise_for_status()
         yield server
@@ -45,10 +44,6 @@ def begin(server, path, body, length=None):
 
 def status(connection):
     return int(connection.recv(2**16).split()[1])
-
-
-def solves(server):
-    return float(re.search(r"^wayin_solves_running (.*)", server.http.get("/metrics").text, re.MULTILINE)[1])
 
 
 def test_a_large_body_is_refused_before_it_is_sent(tight):
@@ -89,7 +84,7 @@ def test_applicants_and_time_are_limited(tight):
     assert refusal(call("/v1/models/easy/checks", 1, plans=[{}] * 51), 422)["field"] == "plans"
     slow = HARD_CALL | {"applicants": HARD_CALL["applicants"] * 15, "time_limit": 1}
     assert "stopped after 1 seconds" in refusal(tight.http.post(HARD, json=slow), 422)["message"]
-    wait_for(lambda: solves(tight) == 0)
+    wait_for(lambda: running_solves(tight) == 0)
 
 
 def test_too_many_solves_get_503_and_the_server_recovers(tight):
@@ -118,11 +113,11 @@ def test_a_slow_solve_blocks_nobody_and_stops_when_its_client_hangs_up(server, e
     server.http.post("/v1/models", json=hard_document("hard"))
     server.http.post("/v1/models", json=document("easy"))
     with begin(server, HARD, json.dumps(HARD_CALL | {"engine": engine})):
-        wait_for(lambda: solves(server) == 1)
+        wait_for(lambda: running_solves(server) == 1)
         for count in (1, 20):
             assert server.http.post(EASY, json={"applicants": [applicant()] * count}).is_success
-        assert solves(server) == 1
-    wait_for(lambda: solves(server) == 0, HARD_CALL["time_limit"] / 2)
+        assert running_solves(server) == 1
+    wait_for(lambda: running_solves(server) == 0, HARD_CALL["time_limit"] / 2)
 
 
 @pytest.fixture

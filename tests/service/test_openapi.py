@@ -7,6 +7,7 @@ from fastapi.routing import iter_route_contexts
 from pydantic import TypeAdapter
 
 from tests.service.samples import HARD_CALL, hard_document
+from wayin.example import mortgage_applicants
 from wayin_service.api import examples
 from wayin_service.api.app import ROUTERS
 
@@ -25,19 +26,27 @@ def hold_to_schema(path, answer):
 
 
 def test_every_example_runs_and_its_answer_fits_the_schema(server, schema):
-    ran = []
+    table = mortgage_applicants(100).to_csv(index=False)
+    dataset, ran = server.http.post("/v1/datasets", files={"file": table}).json()["id"], []
     for path, operations in schema["paths"].items():
         content = operations.get("post", {}).get("requestBody", {}).get("content", {})
         if example := content.get("application/json", {}).get("example"):
-            hold_to_schema(path, server.http.post(path.format(model="mortgage"), json=example))
+            body = example | {"dataset": dataset} if "dataset" in example else example
+            hold_to_schema(path, answer := server.http.post(path.format(model="mortgage"), json=body))
+            if answer.status_code == 202:
+                server.http.post(f"/v1/jobs/{answer.json()['id']}/cancel")
             ran.append(path.rpartition("/")[2])
-    assert {"models", "recommendations", "coverage", "burden", "decisions", "checks"} <= set(ran)
+    assert {"models", "recommendations", "coverage", "burden", "decisions", "checks", "proofs", "audits"} <= set(ran)
 
 
 def test_other_answers_fit_their_schemas(server):
     http, call = server.http, "/v1/models/{model}/recommendations"
-    answer = http.post(call.format(model="mortgage"), json={"applicants": [examples.DENIED | {"reference": "schema"}]})
+    options = {"reasons": True, "why_not": True, "freeze": ["credit_available"]}
+    answer = http.post(
+        call.format(model="mortgage"), json={"applicants": [examples.DENIED | {"reference": "schema"}], **options}
+    )
     hold_to_schema(call, answer)
+    assert answer.json()["results"][0]["why_not"]["openings"]
     record = answer.json()["results"][0]["record_id"]
     hold_to_schema("/v1/records/{record}/replay", http.post(f"/v1/records/{record}/replay"))
     for path in ("/v1/models", "/v1/models/{model}", "/v1/records", "/v1/records/{record}"):

@@ -67,7 +67,8 @@ def test_another_process_sees_a_new_version_after_a_refresh(store, settings):
         store.models.add(model(-60))
         other.models.refresh()
         assert other.models.at_hand("loans") is None
-        assert other.models.get("loans").id == model(-60).id
+        other.models.load(model(-60).id)
+        assert other.models.at_hand("loans")[0].version == 2
 
 
 def test_concurrent_registrations_get_distinct_versions(store, settings):

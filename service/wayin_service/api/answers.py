@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from typing import Any, Literal
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from wayin.audit.burden import GroupBurden
 from wayin.audit.coverage import GroupCoverage
 from wayin.model.features import Value
 from wayin.recourse.faults import Fault
+from wayin.recourse.relax import LimitKind
 from wayin.recourse.solve import Status
+from wayin.recourse.why_not import BestScore, Blocker, Unsettled
 
 
 class Shape(BaseModel):
@@ -37,6 +41,39 @@ class Plan(Shape):
     sentence: str
 
 
+class Reason(Shape):
+    """A failed `condition` of the policy, or a `feature` with the score that it costs against a baseline."""
+
+    kind: Literal["condition", "feature"]
+    sentence: str
+    condition: str | None = None
+    feature: str | None = None
+    value: Value = None
+    baseline: str | None = None
+    baseline_value: Value = None
+    points: float | None = None
+    changeable: bool | None = None
+
+
+class Opening(Shape):
+    """A limit that, lifted on its own, gives a plan."""
+
+    kind: LimitKind
+    feature: str | None
+    sentence: str
+    plan: Plan
+
+
+class WhyNot(Shape):
+    sentence: str
+    blockers: list[Blocker]
+    minimal: bool
+    best_score: BestScore | None
+    openings: list[Opening]
+    untried: list[Unsettled]
+    exact: bool
+
+
 class Recommendation(Shape):
     status: Status
     score: float
@@ -49,6 +86,10 @@ class Recommendation(Shape):
     """False if time ran out."""
     broken_rules: list[str]
     plans: list[Plan]
+    reasons: list[Reason] | None = None
+    """Present with the option `reasons`."""
+    why_not: WhyNot | None = None
+    """Present with the option `why_not`, for `no_recourse`."""
     reference: str | None = None
     record_id: str | None = None
     """Present if the applicant had a `reference`."""
@@ -56,6 +97,8 @@ class Recommendation(Shape):
 
 class Recommendations(Answer):
     results: list[Recommendation]
+    reasons_basis: dict[str, Any] | None = None
+    """The method and the baselines, with the option `reasons`."""
 
 
 class Decision(Shape):
@@ -115,3 +158,14 @@ class Check(Shape):
 
 class Checks(Answer):
     results: list[Check]
+
+
+class Proof(Answer):
+    claim: Literal["no_recourse", "optimal"]
+    below: float | None
+    """For `optimal`: no plan costs less."""
+    result: Recommendation
+    formula: str
+    """DIMACS CNF."""
+    proof: str
+    """DRAT."""

@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from wayin_service.api import datasets, health, imports, models, promises, records, solving
+from wayin_service.api import datasets, health, imports, jobs, models, promises, records, solving
 from wayin_service.api.errors import error_response
 from wayin_service.api.front import Front
 from wayin_service.api.openapi import describe
@@ -25,6 +25,7 @@ ROUTERS = (
     models.router,
     imports.router,
     datasets.router,
+    jobs.router,
     promises.router,
     records.router,
     health.router,

@@ -5,7 +5,8 @@ from typing import Any
 DENIED = {"gender": "female", "age": 34, "credit_available": 0.42, "credit_score": 590}
 APPROVED = {"gender": "male", "age": 51, "credit_available": 0.7, "credit_score": 720}
 APPLICANTS = {"applicants": [DENIED, APPROVED]}
-PLANS = {"applicants": [DENIED], "plans": [{"credit_available": 0.8}, {"age": 30}]}
+TO_PROVE = {"applicants": [DENIED], "time_limit": 60}
+PLANS: dict[str, Any] = {"applicants": [DENIED], "plans": [{"credit_available": 0.8}, {"age": 30}]}
 
 DOCUMENT: dict[str, Any] = {
     "name": "small-loans",

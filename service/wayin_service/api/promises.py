@@ -6,6 +6,8 @@ from typing import Any
 
 from fastapi import Request, Response
 
+from wayin.model.options import Options
+from wayin.recourse.certify import certify
 from wayin.recourse.check import CheckOptions, check_plans
 from wayin_service.api import answers, examples
 from wayin_service.api.calls import MODEL, body_of, check_count, read_call
@@ -32,3 +34,11 @@ async def checks(request: Request) -> Response:
     return await call.answer(
         lambda control: check_plans(call.problem, call.applicants, options.plans, options, control).to_json()
     )
+
+
+@router.post(f"{MODEL}/proofs", response_model=answers.Proof)
+@needs("auditor", body=body_of("ProofsBody", Options), example=examples.TO_PROVE)
+async def proofs(request: Request) -> Response:
+    """One denied applicant's answer, with a formula and its refutation. The formula encodes the model's weights."""
+    call = await read_call(request, Options)
+    return await call.answer(lambda control: certify(call.problem, call.applicants, call.options, control).to_json())

@@ -15,17 +15,24 @@ from wayin_service.store.records import Promise
 _KEY = "reference"
 _DEEPEST = 32
 _LARGEST = 2**20
+_ALL_OPTIONS = 2**27
 
 
-def references_of(call: Call[Any]) -> dict[int, str]:
+def references_of(call: Call[RecommendOptions]) -> dict[int, str]:
     """Return references by the applicant's position. A model's own feature of that name is only a feature."""
     if _KEY in call.problem.document.positions:
         return {}
-    return {
+    references = {
         row: _checked(applicant, row)
         for row, applicant in enumerate(call.applicants)
         if type(applicant) is dict and applicant.get(_KEY) is not None
     }
+    if references:
+        _check_size(call.options.baseline or {}, "baseline", None)
+        if len(references) * len(call.options.model_dump_json()) > _ALL_OPTIONS:
+            message = f"each record keeps the options, which would come to over {_ALL_OPTIONS:,} bytes; send fewer."
+            raise InputError(message, "applicants")
+    return references
 
 
 def record(call: Call[RecommendOptions], references: dict[int, str], results: list[dict[str, Any]]) -> None:
@@ -41,10 +48,14 @@ def _checked(applicant: dict[str, Any], row: int) -> str:
     if type(given) not in (str, int) or not 0 < len(text := str(given)) <= limits.NAME_LENGTH or not text.isprintable():
         message = f"give a whole number, or 1 to {limits.NAME_LENGTH} printable characters; got {shown(given)}."
         raise InputError(message, f"applicants[{row}].{_KEY}", row)
+    _check_size(applicant, f"applicants[{row}]", row)
+    return text
+
+
+def _check_size(applicant: dict[str, Any], field: str, row: int | None) -> None:
     if _is_deeper(applicant, _DEEPEST) or len(orjson.dumps(applicant)) > _LARGEST:
         message = f"a recorded applicant may have {_LARGEST:,} bytes and {_DEEPEST} levels; leave out the extra keys."
-        raise InputError(message, f"applicants[{row}]", row)
-    return text
+        raise InputError(message, field, row)
 
 
 def _is_deeper(value: dict[str, Any] | list[Any], levels: int) -> bool:

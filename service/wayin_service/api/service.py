@@ -14,6 +14,7 @@ from wayin_service.api.bodies import Intake
 from wayin_service.api.gate import Gate
 from wayin_service.api.runner import Runner
 from wayin_service.api.warm import warm_up
+from wayin_service.jobs.queue import Queue
 from wayin_service.logs import log
 from wayin_service.settings import REFRESH_SECONDS, Settings
 from wayin_service.store import Store
@@ -26,6 +27,7 @@ class Service:
         self.settings, self.store = settings, store
         self.gate = Gate(store.keys, settings.max_requests_per_second, is_loopback=is_loopback)
         self.intake, self.runner = Intake(settings.max_stall_seconds), Runner(settings)
+        self.queue = Queue(store, settings.max_queued_jobs)
         self.file_readers = CapacityLimiter(2)  # a small file can unpack to a large table
         self.is_warm, self.has_database = False, True
         self._stopping = threading.Event()

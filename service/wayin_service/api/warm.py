@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import logging
-from contextlib import suppress
 from typing import Any, get_args
 
 import wayin
@@ -12,6 +11,7 @@ from wayin.audit.burden import BurdenOptions, burden
 from wayin.audit.coverage import CoverageOptions, coverage
 from wayin.example import mortgage_document
 from wayin.model.options import EngineName
+from wayin.recourse.check import CheckOptions, check_plans
 from wayin_service.api import examples
 from wayin_service.logs import log
 from wayin_service.store import Store
@@ -23,8 +23,9 @@ def warm_solvers() -> None:
     model = wayin.load(mortgage_document())
     applicants: Any = examples.APPLICANTS["applicants"]
     for engine in get_args(EngineName):
-        with suppress(ModuleNotFoundError):
-            model.recommend(applicants, engine=engine, plans=2).to_json()
+        model.recommend(applicants, engine=engine, plans=2).to_json()
+    model.recommend(applicants, reasons=True, why_not=True, freeze=["credit_available"]).to_json()
+    check_plans(model.problem, applicants[:1], examples.PLANS["plans"], CheckOptions.parse({})).to_json()
     coverage(model.problem, applicants, CoverageOptions.parse({})).to_json()
     burden(model.problem, applicants, BurdenOptions.parse({})).to_json()
 

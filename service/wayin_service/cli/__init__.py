@@ -10,7 +10,7 @@ import sys
 import typer
 
 from wayin.errors import WayinError
-from wayin_service.cli import keys, serve
+from wayin_service.cli import keys, serve, worker
 
 app = typer.Typer(
     name="wayin",
@@ -21,6 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(serve.serve)
+app.command()(worker.worker)
 app.add_typer(keys.app, name="keys")
 
 

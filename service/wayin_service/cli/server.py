@@ -16,6 +16,8 @@ from wayin.example import mortgage_document
 from wayin_service.api.app import create_app
 from wayin_service.api.head import LimitedHead
 from wayin_service.api.service import Service
+from wayin_service.jobs.metrics import job_metrics
+from wayin_service.jobs.supervisor import own_worker
 from wayin_service.logs import configure_logs, log
 from wayin_service.settings import Settings
 from wayin_service.store import Store
@@ -58,7 +60,8 @@ def run_server(settings: Settings) -> None:
         listener.listen(config.backlog)
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         log("listening", url=url, docs=f"{url}/docs", keys=service.gate.needs_keys)
-        server.run([listener])
+        with own_worker(settings), job_metrics(store):
+            server.run([listener])
         log("stopped")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from wayin_service.settings import Settings
 from wayin_service.store.database import Database
 from wayin_service.store.datasets import Datasets
+from wayin_service.store.jobs import Jobs
 from wayin_service.store.keys import Keys
 from wayin_service.store.migrate import migrate
 from wayin_service.store.models import Models
@@ -19,6 +20,7 @@ class Store:
         migrate(self.database)
         self.models = Models(self.database, settings.model_cache_bytes)
         self.datasets = Datasets(self.database)
+        self.jobs = Jobs(self.database)
         self.keys = Keys(self.database)
         self.records = Records(self.database, settings.record_days)
 

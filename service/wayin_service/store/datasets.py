@@ -11,6 +11,7 @@ from wayin.errors import shown
 from wayin_service.errors import NotFound
 from wayin_service.store.blobs import delete_blob, get_blob, put_blob
 from wayin_service.store.database import Database
+from wayin_service.store.jobs import erase_dataset
 from wayin_service.store.tables import datasets, now
 
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ class Datasets:
         with self._database.write(exclusive=True) as connection:
             if not connection.execute(datasets.delete().where(datasets.c.id == dataset_id)).rowcount:
                 raise _missing(dataset_id)
+            erase_dataset(connection, dataset_id)
             delete_blob(connection, f"dataset/{dataset_id}")
         self._database.scrub()
 

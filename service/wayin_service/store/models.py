@@ -47,7 +47,7 @@ class Models:
         self._loaded: LRUCache[str, Loaded] = LRUCache(
             cache_bytes, lambda loaded: min(cache_bytes, _MEMORY_PER_MODEL + _MEMORY_PER_BYTE * loaded.size)
         )
-        self._cache_lock, self._load_lock = threading.Lock(), threading.Lock()
+        self._cache_lock, self._load_lock, self._refresh_lock = threading.Lock(), threading.Lock(), threading.Lock()
         self._resolved: dict[str, ModelVersion] = {}
         self._versions_seen = 0
 
@@ -67,9 +67,9 @@ class Models:
                 number = newest.version + 1 if newest else 1
                 version = ModelVersion(model.id, model.name, number, model.document.classifier.kind, now())
                 connection.execute(versions.insert(), asdict(version))
-        self._resolved = {}
         if not self._recall(model.id):
             self._remember(model.id, Loaded(model, len(document)))
+        self.refresh()
         return version, version is not newest
 
     def versions(self, name: str | None = None, limit: int | None = None, offset: int = 0) -> list[ModelVersion]:
@@ -82,7 +82,7 @@ class Models:
 
     def find(self, id_or_name: str) -> ModelVersion:
         """Ask the database which version this means now."""
-        resolved = self._resolved  # taken first, so that an answer overtaken by a registration is thrown away
+        resolved = self._resolved  # taken first, so that an answer overtaken by a refresh is thrown away
         with self._database.read() as connection:
             for column in (versions.c.id, versions.c.name) if "\0" not in id_or_name else ():
                 if version := _newest(connection, column == id_or_name):
@@ -116,10 +116,17 @@ class Models:
         return None
 
     def refresh(self) -> None:
-        with self._database.read() as connection:
+        """Move the remembered ids and names to their newest versions."""
+        with self._refresh_lock, self._database.read() as connection:
             count = connection.execute(sa.select(sa.func.count()).select_from(versions)).scalar_one()
-        if count != self._versions_seen:
-            self._resolved, self._versions_seen = {}, count
+            if count == self._versions_seen:
+                return
+            known = list(self._resolved)
+            resolved: dict[str, ModelVersion] = {}
+            for column in (versions.c.name, versions.c.id):  # an id overrides a name that is spelt like it
+                query = versions.select().where(column.in_(known)).order_by(versions.c.version)
+                resolved |= {row[column.name]: ModelVersion(**row) for row in connection.execute(query).mappings()}
+            self._resolved, self._versions_seen = resolved, count
 
     def _recall(self, model_id: str) -> Loaded | None:
         with self._cache_lock:
