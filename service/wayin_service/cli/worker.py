@@ -1,0 +1,44 @@
+"""`wayin worker`."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import signal
+import sys
+import threading
+from typing import Annotated
+
+import typer
+
+from wayin_service.cli.options import DataDir
+
+
+def worker(
+    threads: Annotated[int | None, typer.Option(min=1, max=1024, help="[default: one for each core]")] = None,
+    data_dir: DataDir = None,
+    child: Annotated[str | None, typer.Option(hidden=True)] = None,
+) -> None:
+    """Start one more worker for jobs, on the same database as `wayin serve`."""
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())  # `set` takes a lock
+    if child:
+        threading.Thread(target=_stop_with_parent, args=(stopping,), daemon=True).start()
+
+    from wayin_service.logs import configure_logs
+    from wayin_service.settings import read_settings
+
+    settings = read_settings(data_dir=data_dir, worker_threads=threads)
+    configure_logs(settings.log_level)
+    os.nice(settings.worker_niceness)  # before the solvers start threads, since on Linux each has its own priority
+
+    from wayin_service.jobs.worker import run_worker
+
+    run_worker(settings, child or secrets.token_hex(8), stopping)
+    os._exit(0)  # DBOS's threads, and a solver that is being compiled, would hold up an ordinary exit
+
+
+def _stop_with_parent(stopping: threading.Event) -> None:
+    os.read(sys.stdin.fileno(), 1)
+    stopping.set()

@@ -1,0 +1,97 @@
+"""Drift checks. A unit of work is one record, and its outcome is deleted with it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import orjson
+import pandas as pd
+from pydantic import Field
+
+from wayin import limits
+from wayin.errors import Cancelled, InputError, shown, suggestion
+from wayin.model.features import Category, spelt
+from wayin.model.schema import Name
+from wayin.recourse import drift
+from wayin.recourse.drift import DriftOptions, Outcome, Promise
+from wayin.recourse.spread import Control
+from wayin_service.jobs.kinds.base import Kind, OnModel, as_input
+from wayin_service.store.jobs import Part
+from wayin_service.store.records import Record, Selection
+
+_UNDECLARED = "(undeclared)"
+
+
+class DriftRequest(DriftOptions, OnModel):
+    by: tuple[Name, ...] | None = Field(default=None, max_length=limits.FEATURES)
+    """The candidate's categories that define groups; its protected features by default."""
+    recorded_model: Name | None = None
+    """Check only the plans that this model gave: an id, or a name for all its versions."""
+
+
+class DriftCheck(Kind[DriftRequest]):
+    """Check recorded plans against a candidate model: how many break, in which groups, and what repairs cost."""
+
+    name, path, scope, body, has_rows = "drift_check", "drift-checks", "auditor", DriftRequest, True
+    example: ClassVar = {"model": "mortgage", "recorded_model": "mortgage"}
+
+    def check(self) -> None:
+        if self.request.recorded_model:
+            with as_input("recorded_model"):
+                self.store.models.find(self.request.recorded_model)
+        for name in self.request.by or ():
+            if name not in (categories := self._categories()):
+                raise InputError(f"{shown(name)} is no category of the candidate. {suggestion(name, categories)}", "by")
+        drift.measure(self.problems[0], [], self.asked(DriftOptions))
+
+    def prepare(self, control: Control) -> tuple[int, object]:
+        ids: list[str] = []
+        for page in self.store.records.pages(self._selection):
+            if control.stop.is_set():
+                raise Cancelled
+            ids += [record.id for record in page]
+        return len(ids), ids
+
+    def load(self) -> None:
+        _ = self.problems, self.plan
+
+    def work(self, units: range, control: Control) -> list[Part]:
+        places = {self.plan[unit]: unit for unit in units}
+        records = [record for record in self._records(units) if record.id in places]
+        promises = [Promise(r.applicant, r.answer["plans"][0], r.options, r.reference) for r in records]
+        outcomes = drift.measure(self.problems[0], promises, self.asked(DriftOptions), control)
+        return [Part(places[r.id], orjson.dumps(outcome), r.id) for r, outcome in zip(records, outcomes, strict=True)]
+
+    def finish(self, control: Control) -> dict[str, Any]:
+        """The summary outlives its records, so its groups are named by the model's values and never by theirs."""
+        categories = self._categories()
+
+        def pooled(outcome: Outcome) -> Outcome:
+            groups = outcome["groups"].items()
+            outcome["groups"] = {name: value if value in categories[name] else _UNDECLARED for name, value in groups}
+            outcome["repair"] = outcome["repair"] and {"cost": outcome["repair"]["cost"]}
+            return outcome
+
+        return drift.summarise(self.problems[0], (pooled(orjson.loads(part.data)) for part in self.parts())).to_json()
+
+    def rows(self) -> Iterator[pd.DataFrame]:
+        parts = list(self.parts())
+        frame = drift.summarise(self.problems[0], (orjson.loads(part.data) for part in parts)).to_frame()
+        frame.insert(0, "record_id", [part.record_id for part in parts], allow_duplicates=True)
+        yield frame
+
+    @property
+    def _selection(self) -> Selection:
+        return Selection(model=self.request.recorded_model, status="recourse")
+
+    def _categories(self) -> dict[str, set[str]]:
+        features = self.problems[0].document.features
+        return {each.name: set(map(spelt, each.levels)) for each in features if isinstance(each, Category)}
+
+    def _records(self, units: range) -> Iterator[Record]:
+        """Yield at least the records of these units that still exist."""
+        after, last = self.plan[units.start - 1] if units.start else None, self.plan[units[-1]]
+        while (after is None or after < last) and (page := self.store.records.page(self._selection, after, len(units))):
+            yield from page
+            after = page[-1].id
