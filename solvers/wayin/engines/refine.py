@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from wayin.engines.guess import guess, stretch
 from wayin.engines.protocol import NAMES, TIE, Batch, Progress, Stop
 from wayin.lowering.integer.instance import Instance
 from wayin.lowering.integer.state import Applicant
@@ -21,6 +22,7 @@ from wayin.native.struct import Floats
 from wayin.replay.point import Point, new_point
 from wayin.replay.single import prepare, try_plan
 
+_LARGE_FOREST, _LARGE_NETWORK = 1_000, 24  # nodes, and units
 _CHEAPER = 1 - Fraction(TIE) / 2
 
 
@@ -69,7 +71,7 @@ def solve_batch(method: Method, task: Task, batch: Batch, progress: Progress) ->
     with task.problem.borrow(new_point) as point:
         for row in np.flatnonzero((progress.bound < progress.cost) & (progress.seconds > 0)).tolist():
             clock = Clock(progress.seconds[row], batch.stop)
-            barred = [task.tables.grid.actionable[mask].tolist() for mask in batch.barred[row]]
+            barred = [np.flatnonzero(mask).tolist() for mask in batch.barred[row]]
             attempt = Attempt(task, point, batch.rows[row], barred, clock)
             attempt.plan, attempt.cost, attempt.bound = progress.plans[row], progress.cost[row], progress.bound[row]
             with suppress(OutOfTime):
@@ -83,7 +85,8 @@ class Attempt:
     """One applicant's best plan and proved bound, which stay true whenever the work is cut short."""
 
     def __init__(self, task: Task, point: Point, row: Floats, barred: Sequence[Sequence[int]], clock: Clock) -> None:
-        self.task, self.point, self.barred, self.clock = task, point, barred, clock
+        self.task, self.point, self.clock = task, point, clock
+        self._barred = barred  # by position in a plan
         prepare(task, point, row)
         fields = (point.own, point.is_stuck, point.down, point.up, point.least, point.most, point.is_broken)
         self.applicant = Applicant(*(field.tolist() for field in fields), group=group_of(task, row))
@@ -91,37 +94,55 @@ class Attempt:
         self.cost, self.bound = math.inf, 0.0
 
     def solve(self, method: Method, any_plan: bool) -> None:
-        if not (any_plan and self.cost < math.inf):
-            instance = self.lower(self.cost, method.guard)
-            with method.start(instance, self.clock, any_plan) as solver:
-                self.close(instance, solver, self.cost, any_plan)
+        if self.cost == math.inf:
+            guess(self.task, self.applicant, self._offer)
+        for rung in self._ladder():
+            budget = min(self.cost, rung)
+            if self.bound < budget and not (any_plan and self.cost < math.inf):
+                instance = self.lower(budget, method.guard)
+                with method.start(instance, self.clock, any_plan) as solver:
+                    self.close(instance, solver, budget, any_plan=any_plan, narrows=True)
+
+    def _ladder(self) -> list[float]:
+        """Return rising budgets to solve under. Most of a large model is out of a small budget's reach."""
+        scorer, applicant = self.task.tables.scorer, self.applicant
+        if len(scorer.forest.value) < _LARGE_FOREST and len(scorer.network.bias) < _LARGE_NETWORK:
+            return [math.inf]
+        if self.cost < math.inf:
+            return [self.cost * share for share in (0.25, 0.5, 0.75)] + [math.inf]
+        dearest = float(self.task.unit @ np.maximum(applicant.most, np.negative(applicant.least)))
+        return [dearest / 4**power for power in range(5, 0, -1)] + [math.inf]
 
     def lower(self, budget: float, guard: int) -> Instance:
         self.clock.tick()
-        return Instance(self.task, self.applicant, self.barred, budget, guard, self.clock.tick)
+        barred = [self.task.tables.grid.actionable[list(indices)].tolist() for indices in self._barred]
+        return Instance(self.task, self.applicant, barred, budget, guard, self.clock.tick)
 
-    def close(self, instance: Instance, solver: Solver, budget: float, any_plan: bool) -> None:
+    def close(self, instance: Instance, solver: Solver, budget: float, *, any_plan: bool, narrows: bool) -> None:
         """Find the cheapest plan that costs less than `budget`, or raise the bound to it."""
         objective, grain = Sum(instance.objective), instance.grain
         low, high = 0, instance.program.bounds(objective)[1]
+        ceiling = math.inf
         while True:
-            if (ceiling := min(budget, self.cost)) < math.inf:
+            if ceiling > (ceiling := min(budget, self.cost)):
                 high = min(high, math.ceil(Fraction(ceiling) * _CHEAPER / grain) - 1)
+                if narrows:
+                    instance.narrow(high * grain if instance.is_cost_exact else Fraction(ceiling) * _CHEAPER)
             if low > high or self.bound >= ceiling * (1 - TIE / 2):
                 self.bound = ceiling
                 return
-            self.bound = max(self.bound, float(low * grain))
-            if any_plan and self.cost < math.inf:
+            if any_plan and self.cost < budget * (1 - TIE):
                 return
             self.clock.tick()
             values, low = solver.step(low, high)
+            self.bound = max(self.bound, min(float(low * grain), ceiling))
             if values is None:
                 continue
             plan = instance.moves.plan(values)
-            cost, raw = self._offer(plan)
+            cost, raw = self._replay(plan)
             spent, reached = instance.moves.cost.at(values), objective.at(values)
             if cost == math.inf and spent <= ceiling:
-                self._stretch(plan)
+                stretch(plan, self._offer)
                 instance.refute(values, raw)
             elif cost >= ceiling * (1 - TIE / 2) or reached <= low:
                 # Bisecting further would not help, so a rounded objective may be hiding a cheaper plan.
@@ -129,20 +150,17 @@ class Attempt:
                 if reached * grain < cap:
                     instance.cap_cost(cap)
 
-    def _offer(self, plan: Sequence[float]) -> tuple[float, float]:
-        cost, raw = try_plan(self.task, self.point, plan)
-        if cost < self.cost:
-            self.plan, self.cost = plan, cost
-        return cost, raw
+    def _offer(self, plan: list[float]) -> tuple[float, float]:
+        self.clock.tick()
+        return self._replay(plan)
 
-    def _stretch(self, plan: list[float]) -> None:
-        """A false candidate is usually just short, so going further gives a true plan to fall back on."""
-        for index, count in enumerate(plan):
-            if abs(count) > 0:
-                for doubling in range(int(abs(count)).bit_length()):
-                    further = [*plan[:index], count + math.copysign(1 << doubling, count), *plan[index + 1 :]]
-                    if self._offer(further)[0] < math.inf:
-                        break
+    def _replay(self, plan: list[float]) -> tuple[float, float]:
+        cost, raw = try_plan(self.task, self.point, plan)
+        if any(all(plan[index] == plan[index] for index in indices) for indices in self._barred):
+            return math.inf, raw
+        if cost < self.cost:
+            self.plan, self.cost = plan.copy(), cost
+        return cost, raw
 
 
 def group_of(task: Task, row: Floats) -> int:

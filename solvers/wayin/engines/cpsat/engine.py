@@ -24,6 +24,8 @@ _PARAMETERS = """
     linearization_level: 2
     cp_model_probing_level: 0
     symmetry_level: 0
+    cut_level: 0
+    add_lp_constraints_lazily: false
 """
 
 

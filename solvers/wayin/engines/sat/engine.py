@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pysat.solvers import Solver
@@ -15,8 +15,8 @@ from wayin.lowering.problem import Problem
 from wayin.lowering.task import Task
 from wayin.model.conditions import Formula, Operation
 
-GUARD = 3
-BACKEND = "glucose4"  # it releases the GIL, keeps to a budget and writes proofs
+GUARD = -4  # each bit makes refutation much harder, so start coarse and sharpen where candidates fail
+_BACKEND = "minisat22"  # it releases the GIL and keeps to a budget; Glucose and MapleSAT overrun theirs
 _SLICE = 300_000  # propagations between looks at the clock
 
 
@@ -41,15 +41,6 @@ def _degree(problem: Problem, formula: Formula) -> int:
     return {"*": left + right, "/": left + 2 * right}.get(formula.operator, max(left, right))
 
 
-def decide(backend: Solver, assumptions: Sequence[int], clock: Clock) -> bool:
-    """Solve in slices of equal work, so that the answer never depends on the time taken."""
-    while True:
-        clock.tick()
-        backend.prop_budget(_SLICE)
-        if (is_satisfiable := backend.solve_limited(assumptions, expect_interrupt=True)) is not None:
-            return bool(is_satisfiable)
-
-
 class Bisection:
     def __init__(self, backend: Solver, instance: Instance, clock: Clock) -> None:
         self._backend, self._objective, self._clock = backend, instance.objective, clock
@@ -67,13 +58,21 @@ class Bisection:
         probe, assumed = (low + high) // 2 if self._has_solution else high, translation.circuit.fresh()
         translation.at_most(self._objective, probe, [assumed])
         translation.flush()
-        if not decide(self._backend, [assumed], self._clock):
+        if not self._decide(assumed):
             return Step(None, probe + 1)
         self._has_solution = True
         return Step(translation.values(self._backend.get_model()), low)
 
+    def _decide(self, assumed: int) -> bool:
+        """Solve in slices of equal work, so that the answer never depends on the time taken."""
+        while True:
+            self._clock.tick()
+            self._backend.prop_budget(_SLICE)
+            if (is_satisfiable := self._backend.solve_limited([assumed], expect_interrupt=True)) is not None:
+                return bool(is_satisfiable)
+
 
 @contextmanager
 def start(instance: Instance, clock: Clock, any_plan: bool) -> Iterator[Bisection]:
-    with Solver(BACKEND) as backend:
+    with Solver(_BACKEND) as backend:
         yield Bisection(backend, instance, clock)

@@ -9,6 +9,7 @@ from fractions import Fraction
 from wayin.lowering.gates import ABOVE, ALL, AMONG, ANY, AT_LEAST, BROKEN, HIGH, LOW, PRESENT
 from wayin.lowering.integer.forest import lower_forest, thresholds_of
 from wayin.lowering.integer.moves import Moves
+from wayin.lowering.integer.narrow import narrow
 from wayin.lowering.integer.network import NetworkScore
 from wayin.lowering.integer.program import FALSE, TRUE, WORD, Program, is_true
 from wayin.lowering.integer.score import Cutoff, Score
@@ -43,7 +44,6 @@ class Instance:
         for feature in tables.formulas.exact:
             if tables.grid.varies[feature] and not math.isnan(applicant.own[feature]):
                 program.clause(state.present(feature))
-        self._score: Score | None = None
         if tables.scorer.is_forest:
             self._score = Score(state, lower_forest(state, thresholds, budget), guard + 8)
         else:
@@ -53,10 +53,18 @@ class Instance:
 
         cost = self.moves.cost
         self.grain = Fraction(math.gcd(*cost.terms.values()) or 1, cost.denominator)
-        if (size := Fraction(program.size(cost.terms), cost.denominator)) / self.grain >= 2**WORD:
+        size = Fraction(program.size(cost.terms), cost.denominator)
+        self.is_cost_exact = size < self.grain * 2**WORD
+        if not self.is_cost_exact:
             self.grain = size / 2**WORD
         self.objective = _in_grains(cost, self.grain).terms  # never more than the cost, in grains
         self._fine: tuple[Fraction, Sum] | None = None
+
+    def narrow(self, ceiling: Fraction) -> None:
+        """Draw what follows from looking only for plans that cost no more than `ceiling`."""
+        if not self.task.tables.scorer.is_forest:
+            for cutoff, literal in self._claims:
+                narrow(self.program, cutoff.slack(self._score.raw)[0], -self.moves.cost + ceiling, literal)
 
     def cap_cost(self, ceiling: Fraction) -> None:
         """Rule out plans that cost more than `ceiling`, to one part in 2^50, where the objective is too coarse to."""
@@ -72,7 +80,7 @@ class Instance:
         """Rule out a solution that replay refused, with all that share its fault. `raw` is what it really scores."""
         program, moves = self.program, self.moves
         false = [(c, lit) for c, lit in self._claims if is_true(lit, values) and c.sign * raw < c.limit]
-        if self._score and math.isfinite(raw) and any([self._score.refute(*claim, values) for claim in false]):
+        if math.isfinite(raw) and any(self._score.refute(*claim, values) for claim in false):
             return
         # The score overflowed, and then nothing is known of other counts.
         changes = [count - count.at(values) for count in self._state.counts.values()]
@@ -106,7 +114,6 @@ class Instance:
         if operator in (HIGH, LOW):
             sign = 1 if operator == HIGH else -1
             cutoff = Cutoff(sign, sign * float(goal.cut[gate]))
-            assert self._score
             self._claims.append((cutoff, self._score.claim(cutoff, when)))
             return self._claims[-1][1]
         if operator in (AT_LEAST, ABOVE):

@@ -32,6 +32,8 @@ class Moves:
                 self.program.tick()
                 (self._number if task.tables.grid.kind[feature] == NUMBER else self._category)(feature)
         self.cost = mix((task.exact_unit[feature], size) for feature, size in self.sizes.items())
+        if budget < math.inf:
+            state.reach = {v: Fraction(budget) * self.cost.denominator // c + 1 for v, c in self.cost.terms.items()}
         if task.max_actions < len(self.sizes):
             self.program.between(mix((1, indicator(self.acted(f))) for f in self.sizes), None, task.max_actions)
 

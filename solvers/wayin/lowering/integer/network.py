@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -113,19 +114,21 @@ class NetworkScore(Score):
 
     def _relu(self, near: Near) -> Near:
         program, (value, error) = self.program, near
-        low, high = program.bounds(value.numerator)
+        low, high = self.state.affordable(value)
         if high / value.denominator * (1 if high > 0 else 1 / _UP) + error <= 0:
             return Near(ZERO)
         if low >= 0 or high <= 0:
             return near if low >= 0 else Near(ZERO, error)
-        terms, unit, least, most = program.rounded(value, self.precision)
+        is_mostly_on = high > -low  # then max(z, 0) = z + max(−z, 0), and the first part cancels exactly with others
+        terms, unit, least, most = program.rounded(-value if is_mostly_on else value, self.precision)
         constant = round((least + most) / 2 / unit)
-        whole = Sum(terms, constant)
         shift = max(0, program.size(terms).bit_length() - self.precision - 2)
         # The floor drops between nothing and 2^shift − 1, so adding half of that first centres the loss.
         lost = max(most - constant * unit, constant * unit - least) + (1 << shift >> 1) * unit
         self._is_coarse |= lost > 0
-        output = program.relu(whole + (1 << shift >> 1), shift) * (unit * (1 << shift))
+        whole = Sum(terms, constant + (1 << shift >> 1))
+        output = program.relu(whole, shift, self.state.affordable(whole)[1]) * (unit * (1 << shift))
+        output = output + value if is_mostly_on else output
         return Near(output, (error + float(lost)) * _UP + _UNDERFLOW if lost else error)
 
     def refute(self, cutoff: Cutoff, literal: int, values: Sequence[int]) -> bool:
@@ -186,7 +189,7 @@ class NetworkScore(Score):
 
 def _layers(network: Network) -> list[tuple[NDArray[np.float64], NDArray[np.float64]]]:
     layers, weight, bias, widths = [], 0, 0, network.width.tolist()
-    for inputs, units in zip(widths, widths[1:], strict=False):
+    for inputs, units in itertools.pairwise(widths):
         weights = network.weights[weight : (weight := weight + inputs * units)].reshape(units, inputs)
         layers.append((weights, network.bias[bias : (bias := bias + units)]))
     return layers

@@ -62,7 +62,7 @@ class Rounded(NamedTuple):
 
 
 class Program:
-    """It only grows, so a solver can read it a part at a time. `tick` is called often, and may raise to end the work."""
+    """It only grows, so a solver can read it in parts. `tick` is called often, and may raise to end the work."""
 
     def __init__(self, tick: Callable[[], None]) -> None:
         self.tick = tick
@@ -172,8 +172,9 @@ class Program:
         self.at_least(-value, -literal, strict=not strict)
         return literal
 
-    def relu(self, value: Sum, shift: int) -> Sum:
-        high = self.bounds(value)[1] >> shift
+    def relu(self, value: Sum, shift: int, most: int) -> Sum:
+        """Return max(0, ⌊value / 2^shift⌋), for a whole `value` that need not exceed `most`."""
+        high = most >> shift
         if high <= 0:
             return ZERO
         self.add(Relu(target := self.variable(0, high), value.terms, value.constant, shift))

@@ -76,7 +76,16 @@ class State:
     applicant: Applicant
     counts: dict[int, Sum] = field(default_factory=dict)  # steps or ranks moved, by the features that can move
     cells: dict[int, Cells] = field(default_factory=dict)
+    reach: dict[int, int] = field(default_factory=dict)  # how far the whole budget would take each paid variable
     _formulas: dict[int, Ratio] = field(default_factory=dict)
+
+    def affordable(self, value: Sum) -> tuple[int, int]:
+        """Return bounds on a sum's numerator within the budget, which cannot be spent on every action at once."""
+        paid = {variable: c for variable, c in value.terms.items() if variable in self.reach}
+        low, high = self.program.bounds(Sum({v: c for v, c in value.terms.items() if v not in paid}, value.constant))
+        ends = [0, *(c * self.reach[variable] for variable, c in paid.items())]
+        least, most = self.program.bounds(value.numerator)
+        return max(least, low + min(ends)), min(most, high + max(ends))
 
     def value(self, feature: int) -> Sum:
         own, count = decimal(self.applicant.own[feature]), self.counts.get(feature, ZERO)
