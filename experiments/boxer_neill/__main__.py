@@ -14,7 +14,7 @@ import pandas as pd
 import platformdirs
 
 from experiments.boxer_neill.page import in_table_nine, write_page
-from experiments.boxer_neill.trials import Trial, run_trial, trials
+from experiments.boxer_neill.trials import Trial, rounds, run_trial
 from wayin.recourse.spread import cores
 
 PAGE = Path(__file__).parents[2] / "docs" / "boxer-neill.md"
@@ -60,7 +60,7 @@ def main() -> None:
         if not path.is_file():
             parser.error(f"{path} is missing")
 
-    by_seed = [list(trials(seed)) for seed in range(asked.seeds)]
+    by_seed = rounds(asked.seeds)
     if not asked.page_only:
         run([trial for some in by_seed for trial in some], asked.data, asked.results, asked.processes)
     done = finished(asked.results)

@@ -46,12 +46,13 @@ def write_page(page: Path, results: pd.DataFrame, folder: Path) -> None:
     def all_sizes(setting: str) -> Iterator[list[str]]:
         for size in SIZES:
             for objective in OBJECTIVES:
-                means = runs(setting, objective, size)[list(MEASURES)].astype(float).mean()
-                yield [size, f"`{objective}`", *map(_number, means)]
+                if len(some := runs(setting, objective, size)):
+                    yield [size, f"`{objective}`", *map(_number, some[list(MEASURES)].astype(float).mean())]
 
     heads, nine = ["Objective", "", *MEASURES.values()], in_table_nine(results)
     blocks = {
-        "seeds": f"The figures below are from {nine['seed'].nunique()} seeds: {len(nine):,} trainings for Table 9, and "
+        "seeds": f"Tables 1 and 2 below are from {len(runs('german', 'full'))} seeds, and the rest of Table 9 is from "
+        f"{len(runs('german', 'full', 'lr'))}. That is {len(nine):,} of its 4,950 trainings, and "
         f"{len(results) - len(nine):,} more for the variants. {results['cut_short'].sum():,} of their "
         f"{results['solves'].sum():,} solves reached the time limit.",
         "headline": _table(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from experiments.boxer_neill.published import TABLE_1
+from experiments.boxer_neill.published import PUBLISHED, TABLE_1
 from experiments.boxer_neill.settings import SETTINGS, table_of
 from wayin.audit.figures import table_nine
 from wayin.engines.protocol import Stop
@@ -42,6 +42,15 @@ def trials(seed: int) -> Iterator[Trial]:
         if setting.cost_ratio != 1:
             yield from (Trial(name, "mlp2", objective, seed, "mutable") for objective in TABLE_1)
             yield Trial(name, "mlp2", "full", seed, "mutable", "mixed")
+
+
+def rounds(seeds: int) -> list[list[Trial]]:
+    """Group the trials by seed, with those of Tables 1 and 2 first, so that an unfinished run says something."""
+
+    def is_compared(trial: Trial) -> bool:
+        return trial.size == "mlp2" and trial.objective in PUBLISHED[trial.setting]
+
+    return [[t for t in trials(seed) if is_compared(t) == first] for first in (True, False) for seed in range(seeds)]
 
 
 def options_for(trial: Trial) -> dict[str, Any]:

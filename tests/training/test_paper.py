@@ -35,5 +35,5 @@ def test_the_page_gets_means_and_intervals(shared, tmp_path):
         for trial in trials(seed)
     ]
     write_page(page, pd.DataFrame(records), shared / "data")
-    assert "from 3 seeds: 297 trainings" in page.read_text("utf-8")
+    assert "is from 3. That is 297 of its" in page.read_text("utf-8")
     assert "| Eq. 4 | random | 0.800 ± 0.248 |" in page.read_text("utf-8")

@@ -78,7 +78,7 @@ def test_the_correction_is_the_baselines_mean_burden_on_true_negatives():
 def test_beta_grows_with_the_other_weights():
     table = as_table(applicants())
     light, heavy = (prepare(table, options(objective={"burden_fn": weight})).loss for weight in (1, 1000))
-    assert light.beta_fp == light.beta_fn == 4 < 100 < heavy.beta_fp
+    assert light.beta_fp == light.beta_fn == 6 < 100 < heavy.beta_fp
 
 
 def test_protected_features_are_read_only_on_request():

@@ -70,8 +70,11 @@ class Inputs:
         terms, _, _, centre, scale = zip(*self._terms, strict=True)
         return Network(terms, np.array(centre), np.array(scale), hidden)
 
-    def fit_baseline(self, values: Rows, labels: NDArray[np.int8]) -> Floats:
-        """Return the parameters of logistic regression with both labels weighted alike and a unit L2 penalty."""
+    def fit_logistic(self, values: Rows, labels: NDArray[np.int8], extra_ridge: Floats | float = 0.0) -> Floats:
+        """Return the parameters of logistic regression with both labels weighted alike and a unit L2 penalty.
+
+        `extra_ridge` penalises each term's weight further, against the mean loss, whose curvature is about 0.2.
+        """
         cells, holders, shift = [], [], np.zeros(len(self._terms))
         for index, (_, position, level, centre, scale) in enumerate(self._terms):
             column = self._column(values, position)
@@ -85,14 +88,15 @@ class Inputs:
         starts = np.cumsum([0, *map(len, cells)])
         matrix = sparse.csc_array((np.concatenate(cells), np.concatenate(holders), starts), (len(values), len(cells)))
         signs, shares = 2.0 * labels - 1, 0.5 / np.bincount(labels)[labels]
+        ridge = 1 / len(labels) + extra_ridge
 
         def log_loss(parameters: Floats) -> tuple[float, Floats]:
             # No BLAS product here: its rounding would depend on the number of threads.
             weights = parameters[:-1]
             margins = signs * (matrix @ weights + (parameters[-1] - (shift * weights).sum()))
             pulls = -signs * shares * special.expit(-margins)
-            value = (weights**2).sum() / (2 * len(labels)) - (shares * special.log_expit(margins)).sum()
-            return value, np.append(matrix.T @ pulls - shift * pulls.sum() + weights / len(labels), pulls.sum())
+            value = (ridge * weights**2).sum() / 2 - (shares * special.log_expit(margins)).sum()
+            return value, np.append(matrix.T @ pulls - shift * pulls.sum() + ridge * weights, pulls.sum())
 
         start = np.zeros(len(cells) + 1)
         return np.array(optimize.minimize(log_loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 200}).x)

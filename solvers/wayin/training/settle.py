@@ -15,9 +15,9 @@ from wayin.training.plan import Loss, Plan
 from wayin.training.study import Study
 
 _RESTARTS = 24  # the paper's trainings averaged 23.63
-_FEWEST_RESTARTS = 4
+_FEWEST_RESTARTS = 8
 _ROWS_FOR_ALL_RESTARTS = 2_500
-_LEAST_BETA = 4.0  # the lowest in the paper's Table 6
+_LEAST_BETA = 6.0  # the middle of the paper's Table 6, and the sum of its other weights
 _HEADROOM = 1.5
 _LEAST_SKILL = 0.1
 
@@ -25,7 +25,7 @@ _LEAST_SKILL = 0.1
 def settle(study: Study, stop: Stop) -> Plan:
     options = study.options
     weights, notes = _live_weights(study)
-    baseline = study.inputs.fit_baseline(study.rows[study.fitted], study.labels[study.fitted])
+    baseline = study.inputs.fit_logistic(study.rows[study.fitted], study.labels[study.fitted])
     usual = min(max(_RESTARTS * _ROWS_FOR_ALL_RESTARTS // len(study.fitted), _FEWEST_RESTARTS), _RESTARTS)
     return Plan(
         options=options.model_copy(update={"restarts": options.restarts or usual}),

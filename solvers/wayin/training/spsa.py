@@ -19,6 +19,7 @@ NUDGE, NUDGE_DECAY = 0.10, 0.101
 RATE, RATE_DECAY = 0.16, 0.602
 
 _EXTREME = 0.1
+_RIDGES = 0.02, 10.0  # from barely felt to all but ignored
 _WARM_SCALES = np.log([0.08, 0.4])  # from bold to careful
 
 
@@ -67,8 +68,9 @@ def _start(study: Study, plan: Plan, index: int, rng: np.random.Generator) -> Fl
         return study.network.at_random(rng)
     linear = np.array(plan.baseline)
     is_fixed = ~study.problem.tables.grid.varies[study.inputs.positions]
-    if not is_fixed.all() and plan.loss.weights.needs_plans:
-        linear[:-1][is_fixed] *= max(1 - index / max(plan.restarts - 2, 1), 0)
+    if index and is_fixed.any() and plan.loss.weights.needs_plans:
+        ridge = np.geomspace(*_RIDGES, plan.restarts)[index] * is_fixed
+        linear = study.inputs.fit_logistic(study.rows[study.fitted], study.labels[study.fitted], ridge)
     # Scaling changes no decision. It shrinks the paper's fixed steps, which would otherwise wipe out the start.
     scale = math.exp(rng.uniform(*_WARM_SCALES)) * math.sqrt(study.network.size * plan.loss.beta_fn)
     return scale * study.network.like(linear, rng)
