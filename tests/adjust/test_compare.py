@@ -45,7 +45,7 @@ def test_cut_offs_move_together_to_the_nearest_count(policy, holds, wanted):
     problem = reference.problem(reference.classifier("linear"), policy)
     score = decided(problem).score
     nearest = min(abs((holds or tiered)(score - shift).sum() - wanted) for shift in np.arange(-6, 6, 0.0213))
-    moved = approving(problem, problem.read(PEOPLE), score, wanted)
+    moved = approving(problem, decided(problem), wanted)
     assert abs(decided(moved).approved.sum() - wanted) <= nearest
 
 

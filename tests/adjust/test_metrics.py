@@ -61,7 +61,7 @@ def test_rho_cf_finds_a_proxy_for_a_column_that_the_model_never_sees():
 
 def test_kl_and_prediction_equal_their_definitions():
     found, chance, truth = metrics(LINEAR, label="repaid"), decided(LINEAR).probability, PEOPLE["repaid"]
-    edges = np.quantile(chance, np.arange(1, 10) / 10, method="lower")
+    edges = np.linspace(*np.quantile(chance, [0.01, 0.99]), 11)[1:-1]
     counts = pd.crosstab((chance[:, None] > edges).sum(axis=1), PEOPLE["sex"]) + 0.5
     assert found["kl"]["value"] == pytest.approx(entropy(counts["f"], counts["m"]) + entropy(counts["m"], counts["f"]))
     assert found["kl"]["interval"][0] < found["kl"]["value"] < found["kl"]["interval"][1]

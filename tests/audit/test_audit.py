@@ -89,7 +89,7 @@ def test_mean_cost_does_not_hide_the_people_with_no_plan():
 
 def test_chunks_through_parquet_give_the_same_audit_in_any_order():
     people = PEOPLE.assign(repaid=PEOPLE["repaid"].where(PEOPLE.index % 3 > 0))
-    table, options = as_table(people), AuditOptions(by=("sex", "branch"), label="repaid")
+    table, options = as_table(people), AuditOptions(by=("sex", "branch"), label="repaid", keep=("branch", "income"))
     files = [to_parquet(measure(PROBLEM, table, options, slice(start, start + 150))) for start in (300, 0, 150)]
     chunks = [pd.read_parquet(io.BytesIO(file)) for file in files]
     assert summarise(PROBLEM, pd.concat(chunks), options, table).to_json() == audit(PROBLEM, people, options).to_json()
@@ -99,7 +99,8 @@ def test_chunks_through_parquet_give_the_same_audit_in_any_order():
 
 
 def test_rows_carry_plans_that_work():
-    rows = audit(PROBLEM, PEOPLE, AuditOptions()).rows
+    rows = audit(PROBLEM, PEOPLE, AuditOptions(keep=("branch",))).rows
+    assert rows["data:branch"].tolist() == PEOPLE["branch"].tolist()
     planned = rows["status"] == "recourse"
     assert rows["set:income"].notna().equals(planned) and rows["row"].tolist() == list(range(1, 401))
     assert (lender.score(PEOPLE.assign(income=rows["set:income"])[planned]) == 0.5).all()
@@ -117,7 +118,7 @@ def test_a_column_that_the_model_never_sees_makes_groups_and_blanks_are_one():
     found = run(PEOPLE.assign(branch=PEOPLE["branch"].where(PEOPLE.index >= 50)), by="branch")
     assert list(found["groups"]) == ["high street", "online", "null"] and found["groups"]["null"]["applicants"] == 50
     assert found["overall"]["excess_burden"] is None and "Twins can show nothing" in found["notes"][0]
-    assert run(by=[])["groups"] == {}
+    assert run(by=[])["groups"] == {} and run(by="defaults")["fairness"]["rho_eco"] == {}
 
 
 def test_labels_may_be_blank_or_reversed():
@@ -154,8 +155,8 @@ def test_tiny_and_one_sided_tables_give_nulls_and_no_nan(people):
 def test_segments_say_who_has_no_recourse():
     found = run(lender.applicants(2000))["segments"]
     assert [segment["text"] for segment in found] == [
-        "The defaults is above 2 and the region is not west",
-        "The defaults is above 3 and the region is west",
+        "Defaults above 2 and region is not west",
+        "Defaults above 3 and region is west",
     ]
     assert sum(segment["share"] for segment in found) == pytest.approx(1) and found[0]["rate"] == 1
 

@@ -11,13 +11,14 @@ import pandas as pd
 from pydantic import Field
 
 from wayin.adjust.policy import approving
-from wayin.audit.audit import audit, check
+from wayin.audit.audit import Audit, audit, check
 from wayin.audit.options import AuditOptions
 from wayin.audit.population import population_of
 from wayin.errors import InputError, shown
 from wayin.lowering.problem import Problem
 from wayin.model.schema import Real
 from wayin.recourse.spread import Control
+from wayin.replay.decide import decide
 from wayin.tables import Table, as_table
 
 MOST_MODELS = 50
@@ -67,40 +68,55 @@ def compare(
     control: Control | None = None,
 ) -> Comparison:
     """Audit each model twice. Progress counts each row twice for each model."""
+    table = as_table(table)
+    options, moved = equalised(problems, table, options)
+
+    def summarised(problem: Problem) -> Audit:
+        return Audit(audit(problem, table, options, control).summary, pd.DataFrame())  # every model's rows may not fit
+
+    own, equal = [], []
+    for problem, other in zip(problems, moved, strict=True):
+        own.append(summarised(problem))
+        equal.append(own[-1] if other is problem else summarised(other))
+        if other is problem and control and control.on_progress:
+            control.on_progress(len(table))
+    return tabulate(own, equal, options)
+
+
+def equalised(
+    problems: Sequence[Problem], table: Table, options: CompareOptions
+) -> tuple[CompareOptions, list[Problem]]:
+    """Check everything, settle `by`, and bring each model to the common rate. One already there is not copied."""
     if not 0 < len(problems) <= MOST_MODELS:
         raise InputError(f"there are {len(problems):,} models; give 1 to {MOST_MODELS}.", "models")
-    table = as_table(table)
     options = options.model_copy(update={"by": options.group_columns(problems[0].document)})
+    moved, wanted = [], None if options.approval_rate is None else round(options.approval_rate * len(table))
     for problem in problems:
         try:
             check(problem, table, options)
         except InputError as error:
             raise InputError(f"for {shown(problem.document.name)}, {error.message}", error.field, error.row) from None
+        decisions = decide(problem, population_of(problem, table, options).rows)
+        wanted = int(decisions.approved.sum()) if wanted is None else wanted
+        moved.append(approving(problem, decisions, wanted))
+    return options, moved
 
-    own, equal, notes = [], [], dict[str, list[str]]()
-    wanted = None if options.approval_rate is None else round(options.approval_rate * len(table))
-    for problem in problems:
-        first = second = audit(problem, table, options, control)
-        wanted = first.overall["approved"] if wanted is None else wanted
-        rows = population_of(problem, table, options).rows
-        moved = approving(problem, rows, first.rows["score"].to_numpy(), wanted)
-        if moved is not problem:
-            second = audit(moved, table, options, control)
-        elif control and control.on_progress:
-            control.on_progress(len(table))
-        own.append(_entry(first.summary, first.summary))
-        equal.append(_entry(second.summary, first.summary))
-        found = first.summary["notes"] + second.summary["notes"]
-        if abs(second.overall["approved"] - wanted) > len(table) / 200:
+
+def tabulate(own: Sequence[Audit], equal: Sequence[Audit], options: CompareOptions) -> Comparison:
+    """Make the table from the summaries of the models' audits, before and after `equalised`."""
+    before, after = ([each.summary for each in audits] for audits in (own, equal))
+    rate, notes = options.approval_rate or before[0]["overall"]["approval_rate"], dict[str, list[str]]()
+    for first, second in zip(before, after, strict=True):
+        found, reached = first["notes"] + second["notes"], second["overall"]["approval_rate"]
+        if abs(reached - rate) > max(0.005, 0.5 / second["rows"]):
             found.append(
-                f"No cut-off approves {wanted / len(table):.1%}, because of tied scores or the policy's other "
-                f"conditions. The nearest approves {second.overall['approval_rate']:.1%}."
+                f"No cut-off approves {rate:.1%}, because of tied scores or the policy's other conditions. "
+                f"The nearest approves {reached:.1%}."
             )
         for note in dict.fromkeys(found):
-            notes.setdefault(note, []).append(problem.document.name)
-    assert wanted is not None
-    told = [note if len(names) == len(problems) else f"{', '.join(names)}: {note}" for note, names in notes.items()]
-    return Comparison(wanted / len(table), first.summary["by"], own, equal, told)
+            notes.setdefault(note, []).append(first["model_name"])
+    told = [note if len(names) == len(own) else f"{', '.join(names)}: {note}" for note, names in notes.items()]
+    return Comparison(rate, before[0]["by"], list(map(_entry, before, before)), list(map(_entry, after, before)), told)
 
 
 def _entry(summary: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:

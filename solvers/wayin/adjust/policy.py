@@ -17,7 +17,7 @@ from wayin.model.classifiers import Adjusted
 from wayin.model.document import Document
 from wayin.model.syntax import Syntax
 from wayin.native.struct import Floats
-from wayin.replay.decide import decide
+from wayin.replay.decide import Decisions, decide
 
 Move = Callable[[str, float], tuple[str, float]]
 
@@ -48,7 +48,7 @@ def rewritten(document: Document, move: Move) -> str:
     return syntax.text(Mover().visit(syntax.root))
 
 
-def approving(problem: Problem, rows: Rows, score: Floats, wanted: int) -> Problem:
+def approving(problem: Problem, decisions: Decisions, wanted: int) -> Problem:
     """Move all cut-offs by one amount on the score's scale, to approve as near to `wanted` of the rows as can be."""
     document, is_logistic = problem.document, problem.document.classifier.link == "logistic"
 
@@ -59,12 +59,12 @@ def approving(problem: Problem, rows: Rows, score: Floats, wanted: int) -> Probl
     cuts = sorted({cut for test in tests if np.isfinite(cut := on_score(test.of, test.limit))})
     if not cuts:
         return problem
-    shifts, counts = _approvals_by_shift(document, rows, score, cuts)
+    shifts, counts = _approvals_by_shift(document, decisions.values, decisions.score, cuts)
     misses = np.abs(counts - wanted).astype(np.float64)
     if is_logistic and (isinstance(document.classifier, Adjusted) or any(test.of != "score" for test in tests)):
         misses[(cuts[0] + shifts <= -LARGEST_LOG_ODDS) | (cuts[-1] + shifts >= LARGEST_LOG_ODDS)] = np.inf
     best = np.lexsort((np.abs(shifts), misses))[0]
-    if abs(int(decide(problem, rows).approved.sum()) - wanted) <= misses[best]:
+    if abs(int(decisions.approved.sum()) - wanted) <= misses[best]:
         return problem
 
     def move(name: str, limit: float) -> tuple[str, float]:

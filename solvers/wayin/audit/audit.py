@@ -12,6 +12,7 @@ import pandas as pd
 
 from wayin.audit import estimates
 from wayin.audit.assumptions import assumptions
+from wayin.audit.blocks import Columns
 from wayin.audit.burden import group_burden
 from wayin.audit.counterfactuals import predictions_of
 from wayin.audit.coverage import group_coverage
@@ -24,7 +25,7 @@ from wayin.audit.population import Population, check_population
 from wayin.audit.rows import columns_of, in_order, measure, twins_of
 from wayin.audit.segments import segments
 from wayin.audit.terms import with_formulas
-from wayin.audit.twins import Columns, unscored_twins
+from wayin.audit.twins import unscored_twins
 from wayin.engines.registry import engine_for
 from wayin.errors import shown
 from wayin.lowering.problem import Problem
@@ -183,7 +184,7 @@ def _notes(population: Population, columns: Columns) -> list[str]:
     if unproved := count - int(columns["exact"].sum()):
         notes.append(
             f"The results of {unproved:,} rows are not proved. Figures use the best plans found, and `ranges` hold "
-            "whatever more time would show. Raise `time_limit` to narrow them."
+            "the true values. Where time ran out, a higher `time_limit` narrows them."
         )
     if few := few_rows_note(population.grouping):
         notes.append(f"{few} Read their figures with their intervals; a figure over nobody is null.")

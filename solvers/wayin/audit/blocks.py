@@ -3,29 +3,34 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
+
+import numpy as np
 
 from wayin.errors import InputError
 from wayin.model.applicants import Rows
 from wayin.recourse.spread import Control
 
-Result = TypeVar("Result")
+Columns = dict[str, np.ndarray]
 
 _BLOCK_CELLS = 2**20
 
 
-def in_blocks(rows: Rows, work: Callable[[Rows], Result]) -> Iterator[Result]:
-    """Yield `work` on each block, and once for no rows. An error names its row among all of them."""
-    size = _BLOCK_CELLS // rows.shape[1]
+def in_blocks(rows: Rows, work: Callable[[Rows], Columns]) -> Columns:
+    """Return the columns that `work` gives, for all the rows. An error names its row among all of them."""
+    size, columns = _BLOCK_CELLS // rows.shape[1], Columns()
     for start in range(0, max(len(rows), 1), size):
         try:
-            yield work(rows[start : start + size])
+            found = work(rows[start : start + size])
         except InputError as error:
             if error.row is None:
                 raise
             raise InputError(error.message, f"applicants[{start + error.row}]", start + error.row) from None
+        columns = columns or {name: np.empty(len(rows), values.dtype) for name, values in found.items()}
+        for name, values in found.items():
+            columns[name][start : start + size] = values
+    return columns
 
 
 class Passes:

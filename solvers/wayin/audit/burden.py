@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wayin.audit.blocks import in_blocks
+from wayin.audit.blocks import Columns, in_blocks
 from wayin.audit.coverage import status_column
 from wayin.audit.grouping import Grouping, GroupOptions, chosen_feature
-from wayin.audit.twins import Columns, Twins, WeighOptions, unscored_twins, weigh
+from wayin.audit.twins import Twins, WeighOptions, unscored_twins, weigh
 from wayin.lowering.problem import Problem
 from wayin.model.applicants import Applicants
 from wayin.recourse.solve import STATUSES
@@ -94,7 +93,7 @@ class Burden:
 def burden(problem: Problem, applicants: Applicants, options: BurdenOptions, control: Control | None = None) -> Burden:
     document, feature = problem.document, chosen_feature(problem.document, options)
     rows, twins = problem.read(applicants), Twins.of(problem, [feature] if feature else [])
-    columns = joined(in_blocks(rows, lambda block: weigh(problem, block, options, twins, control)[2]))
+    columns = in_blocks(rows, lambda block: weigh(problem, block, options, twins, control)[2])
     return Burden(
         document.id,
         feature.name if feature else None,
@@ -104,12 +103,6 @@ def burden(problem: Problem, applicants: Applicants, options: BurdenOptions, con
         columns,
         applicants.index if isinstance(applicants, pd.DataFrame) else None,
     )
-
-
-def joined(blocks: Iterable[Columns]) -> Columns:
-    """Concatenate blocks, freeing each column as it is copied."""
-    parts = list(blocks)
-    return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
 
 
 def group_burden(columns: Columns, grouping: Grouping) -> dict[str, GroupBurden]:

@@ -33,11 +33,15 @@ class FittedCauses:
     fits: dict[str, dict[str, Any]]  # by feature: slopes, their 95% intervals, the rows used and R²
 
     @property
+    def document(self) -> Document:
+        return self.problem.document
+
+    @property
     def causes(self) -> dict[str, dict[str, float]]:
         return {name: fit["causes"] for name, fit in self.fits.items()}
 
     def to_json(self) -> dict[str, Any]:
-        return {"model_id": self.problem.document.id, "features": self.fits}
+        return {"model_id": self.document.id, "features": self.fits}
 
 
 def fit_causes(

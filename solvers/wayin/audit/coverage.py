@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -69,8 +70,8 @@ def coverage(
     """Find who has a plan. Any plan will do, which is quicker than proving the cheapest."""
     document, feature = problem.document, chosen_feature(problem.document, options)
     rows = problem.read(applicants)
-    parts = in_blocks(rows, lambda block: solve(problem, block, options, any_plan=True, control=control)[1].status)
-    status = np.concatenate(list(parts))
+    run = partial(solve, problem, options=options, any_plan=True, control=control)
+    status = in_blocks(rows, lambda block: {"status": run(block)[1].status})["status"]
     return Coverage(
         document.id,
         feature.name if feature else None,

@@ -16,6 +16,7 @@ from wayin.audit.population import Outcomes, Population
 from wayin.errors import Cancelled
 from wayin.lowering.cutoffs import approves_low, is_in_points
 from wayin.lowering.problem import Problem
+from wayin.model.features import Number
 from wayin.native.struct import Floats
 from wayin.recourse.spread import Control
 
@@ -47,6 +48,8 @@ def fairness(
     metrics["kl"] = _divergence(predictions, grouping, reference, others, options.confidence)
     if len(present) > _MOST_GROUPS:
         return metrics | accuracy, [*notes, f"ρ_eco and ρ_cf are given for up to {_MOST_GROUPS} groups."]
+    if any(isinstance(f, Number) and f.name in population.columns for f in problem.document.features):
+        return metrics | accuracy, [*notes, "ρ_eco and ρ_cf are not given for groups that a number feature defines."]
 
     count = len(population.rows)
     sample = np.sort(np.random.default_rng(0).choice(count, min(count, _EVALUATIONS // len(present)), replace=False))
@@ -101,15 +104,15 @@ def _accuracy(
 def _divergence(
     predictions: Floats, grouping: Grouping, reference: int, others: Sequence[int], confidence: float
 ) -> dict[str, Any]:
-    """KL(P‖Q) + KL(Q‖P) between the reference and the group least like it, over the deciles of all predictions.
+    """KL(P‖Q) + KL(Q‖P) between the reference and the group least like it, over ten bins of equal width.
 
     The interval resamples the histograms, so its cost does not grow with the rows.
     """
-    edges = np.unique(np.quantile(predictions, np.arange(1, _BINS) / _BINS, method="lower"))
-    _, bins = np.unique(np.searchsorted(edges, predictions), return_inverse=True)
-    width = int(bins.max()) + 1
-    counts = np.bincount(grouping.codes * width + bins, minlength=len(grouping) * width).reshape(-1, width)
-    counts = counts[[reference, *others]]
+    first, last = np.quantile(predictions, [0.01, 0.99])
+    slack = 1e-9 * max(abs(first), abs(last), 1)  # so that predictions which differ only by rounding share a bin
+    bins = np.searchsorted(np.linspace(first - slack, last + 2 * slack, _BINS + 1)[1:-1], predictions)
+    counts = np.bincount(grouping.codes * _BINS + bins, minlength=len(grouping) * _BINS).reshape(-1, _BINS)
+    counts = counts[[reference, *others]][:, counts.any(axis=0)]
 
     def divergences(histograms: Any) -> Floats:
         smoothed = histograms + 0.5  # an empty bin would make the divergence infinite
@@ -119,7 +122,7 @@ def _divergence(
         return total
 
     values, sizes = divergences(counts), counts.sum(axis=1)
-    shares = (counts + 0.5) / (sizes[:, None] + width / 2)
+    shares = (counts + 0.5) / (sizes[:, None] + counts.shape[1] / 2)
     draws = divergences(np.random.default_rng(0).multinomial(sizes, shares, (_RESAMPLES, len(sizes)))).max(axis=1)
     value, (low, middle, high) = values.max(), np.quantile(draws, [tail(confidence), 0.5, 1 - tail(confidence)])
     return {

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from wayin.audit.blocks import Columns
 from wayin.audit.estimates import Estimate, Pair, mean, midway, number, share, span, widest
 from wayin.audit.grouping import Grouping
-from wayin.audit.twins import Columns
 from wayin.native.struct import Bools, Floats
 from wayin.recourse.solve import APPROVED, NO_RECOURSE, RECOURSE, UNDECIDED
 

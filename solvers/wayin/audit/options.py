@@ -25,6 +25,8 @@ class AuditOptions(WeighOptions):
     """The level of every interval."""
     reference: str | None = None
     """The group that ρ_eco and ρ_cf set the others against; the largest by default."""
+    keep: tuple[Name, ...] = Field((), max_length=MOST_COLUMNS)
+    """Columns to copy into the per-row results, such as an application's id."""
 
     def group_columns(self, document: Document) -> tuple[str, ...]:
         if self.by is None:

@@ -56,6 +56,8 @@ def population_of(problem: Problem, table: Table, options: AuditOptions) -> Popu
 def check_population(problem: Problem, table: Table, options: AuditOptions) -> Population:
     """The same, with the checks that depend on the classifier or the other options."""
     population = population_of(problem, table, options)
+    for name in options.keep:
+        table.position(name)
     if options.reference is not None and options.reference not in population.grouping.names:
         cure = suggestion(options.reference, population.grouping.names)
         raise InputError(f"{shown(options.reference)} is not a group. {cure}", "reference")
@@ -137,15 +139,16 @@ def _read(problem: Problem, table: Table, options: AuditOptions) -> Population:
 
 def _column(document: Document, table: Table, rows: Rows, name: str) -> tuple[str, Grouping]:
     position = table.position(name)
-    for feature in document.features:
-        if isinstance(feature, Category) and table.position(feature.name) == position:
-            return feature.name, Grouping.by(document, feature, rows)
+    given = (f for f in document.features if isinstance(f, Category) or f.formula is None)
+    feature = next((f for f in given if table.position(f.name) == position), None)
+    if isinstance(feature, Category):
+        return feature.name, Grouping.by(document, feature, rows)
     values = table.groups(name)
     _check_count(len(values.categories), shown(name), "by")
     names, codes = tuple(map(spelt, values.categories.tolist())), values.codes.astype(np.int64)
     if (codes < 0).any():  # people whose group is not recorded are a group too
         names, codes = (*names, spelt(None)), np.where(codes < 0, len(names), codes)
-    return table.columns[position], Grouping(names, codes)
+    return feature.name if feature else table.columns[position], Grouping(names, codes)
 
 
 def _check_count(count: int, columns: str, field: str) -> None:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from wayin.audit.blocks import in_blocks
-from wayin.audit.burden import joined
+from wayin.audit.blocks import Columns, in_blocks
 from wayin.audit.coverage import status_column
 from wayin.audit.options import AuditOptions
 from wayin.audit.population import Population, in_table, population_of
-from wayin.audit.twins import Columns, Twins, weigh
+from wayin.audit.twins import Twins, weigh
 from wayin.errors import InputError
 from wayin.lowering.problem import Problem
 from wayin.model.applicants import Rows
@@ -47,11 +46,15 @@ def measure(
         return found | {"score": decisions.score, "probability": decisions.probability}
 
     try:
-        columns = joined(in_blocks(population.rows[part], work))
+        columns = in_blocks(population.rows[part], work)
     except InputError as error:
         raise in_table(error, table, start) from None
 
     data: dict[str, object] = {"row": table.row_numbers[part].copy()}
+    data |= {
+        f"data:{name}": table.column(name).cells[part].to_pandas(types_mapper=pd.ArrowDtype).array
+        for name in options.keep
+    }
     data |= {f"group:{name}": _named(of.codes[part], of.names) for name, of in population.columns.items()}
     if population.outcomes is not None:
         values, is_flipped = population.outcomes.values[part], not (options.favourable or population.outcomes.is_real)

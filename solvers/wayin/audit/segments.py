@@ -107,8 +107,10 @@ def _text(features: Sequence[Feature], path: _Path, rows: Rows, inside: Bools) -
     parts = []
     for position in dict.fromkeys(test.position for test, _ in path):
         tests = [(test, passes) for test, passes in path if test.position == position]
-        parts.append(f"{called(features[position])} is {_condition(features[position], tests, rows[inside, position])}")
-    text = " and ".join(parts) or "all denied applicants, with no clear pattern in their features"
+        feature = features[position]
+        subject = called(feature).removeprefix("the ") + (" is" if isinstance(feature, Category) else "")
+        parts.append(f"{subject} {_condition(feature, tests, rows[inside, position])}")
+    text = " and ".join(parts) or "all denied applicants"
     return text[0].upper() + text[1:]
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import ConfigDict, Field
 
-from wayin.audit.blocks import Passes
+from wayin.audit.blocks import Columns, Passes
 from wayin.errors import shown
 from wayin.lowering.problem import Problem
 from wayin.model.applicants import Rows, value_of
@@ -21,8 +21,6 @@ from wayin.recourse.solve import APPROVED, NO_RECOURSE, RECOURSE, Solution, solv
 from wayin.recourse.spread import Control
 from wayin.replay.decide import Decisions
 from wayin.replay.twins import twin_rows
-
-Columns = dict[str, np.ndarray]
 
 
 class WeighOptions(Options):
