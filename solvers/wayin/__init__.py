@@ -8,13 +8,28 @@ from typing import TYPE_CHECKING, Any
 from wayin.errors import Cancelled, InputError, WayinError
 
 if TYPE_CHECKING:
-    from wayin.facade import Control, Model, load
+    from wayin.facade import Model, compare, fit_causes, import_model, load, train
+    from wayin.importers.draft import draft_features
+    from wayin.recourse.spread import Control
 
-__all__ = ["Cancelled", "Control", "InputError", "Model", "WayinError", "load"]
+__all__ = [
+    "Cancelled",
+    "Control",
+    "InputError",
+    "Model",
+    "WayinError",
+    "compare",
+    "draft_features",
+    "fit_causes",
+    "import_model",
+    "load",
+    "train",
+]
+_HOMES = {"Control": "wayin.recourse.spread", "draft_features": "wayin.importers.draft"}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that commands which solve nothing start quickly."""
     if name not in __all__:
         raise AttributeError(f"module 'wayin' has no attribute {name!r}")
-    return globals().setdefault(name, getattr(importlib.import_module("wayin.facade"), name))
+    return globals().setdefault(name, getattr(importlib.import_module(_HOMES.get(name, "wayin.facade")), name))

@@ -3,31 +3,50 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
+import pandas as pd
+from numpy.typing import ArrayLike
 
+from wayin import importers, training
+from wayin.adjust import adjust as adjusting
+from wayin.adjust import compare as comparing
+from wayin.audit import causes as fitting
+from wayin.audit.audit import Audit, audit
+from wayin.audit.burden import Burden, BurdenOptions, burden
+from wayin.audit.coverage import Coverage, CoverageOptions, coverage
+from wayin.audit.options import AuditOptions
 from wayin.errors import InputError
 from wayin.lowering.problem import Problem, lower
 from wayin.model.applicants import Applicants
 from wayin.model.document import Document
+from wayin.model.options import Options
+from wayin.recourse.certify import Certified, certify
+from wayin.recourse.check import CheckOptions, Checks, GivenPlan, check_plans
 from wayin.recourse.recommend import RecommendOptions, recommend
 from wayin.recourse.results import Recommendations
 from wayin.recourse.spread import Control
 from wayin.replay.decide import Decisions, decide
+from wayin.tables import Table
+
+Data = pd.DataFrame | Table | Path | str
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
     """A decision-maker, ready to answer. It never changes, and threads may share it.
 
-    `applicants` is one dict, a list of dicts or a DataFrame. Options have the names that they have over HTTP.
+    `applicants` is one dict, a list of dicts or a DataFrame. `table` is a DataFrame or the path of a CSV, Excel
+    or Parquet file. Options have the names that they have over HTTP; each method names the class that lists them.
     """
 
     problem: Problem
+    import_check: importers.Check | None = None  # how an imported model compared with its source
 
     @property
     def document(self) -> Document:
@@ -55,6 +74,61 @@ class Model:
         """Find each denied applicant's cheapest plan, or prove that there is none. See `RecommendOptions`."""
         return recommend(self.problem, applicants, RecommendOptions.parse(options), control)
 
+    def coverage(self, applicants: Applicants, *, control: Control | None = None, **options: Any) -> Coverage:
+        """Count who has any plan, overall and by group. See `CoverageOptions`."""
+        return coverage(self.problem, applicants, CoverageOptions.parse(options), control)
+
+    def burden(self, applicants: Applicants, *, control: Control | None = None, **options: Any) -> Burden:
+        """Measure burden, and its excess over each applicant's twins. See `BurdenOptions`."""
+        return burden(self.problem, applicants, BurdenOptions.parse(options), control)
+
+    def check(
+        self,
+        applicants: Applicants,
+        plans: GivenPlan | Sequence[GivenPlan] | pd.DataFrame,
+        *,
+        control: Control | None = None,
+        **options: Any,
+    ) -> Checks:
+        """Say whether plans from anywhere are allowed and approved, and how far above the cheapest."""
+        return check_plans(self.problem, applicants, plans, CheckOptions.parse(options), control)
+
+    def certify(self, applicant: Applicants, *, control: Control | None = None, **options: Any) -> Certified:
+        """Export a formula and a DRAT proof that there is no plan, or none cheaper. See `Options`."""
+        return certify(self.problem, applicant, Options.parse(options), control)
+
+    def audit(self, table: Data, *, control: Control | None = None, **options: Any) -> Audit:
+        """Measure approval, coverage, cost and burden by group, with intervals. See `AuditOptions`."""
+        return audit(self.problem, table, AuditOptions.parse(options), control)
+
+    def adjust(self, table: Data, *, control: Control | None = None, **options: Any) -> Adjustment:
+        """Make the eco or cf version of this model. See `AdjustOptions`."""
+        return _as(Adjustment, adjusting.adjust(self.problem, table, adjusting.AdjustOptions.parse(options), control))
+
+
+class _MakesModel:
+    problem: Problem
+
+    @property
+    def model(self) -> Model:
+        return Model(self.problem)
+
+
+class Adjustment(adjusting.Adjustment, _MakesModel):
+    """An adjusted model, and how it was made."""
+
+
+class FittedCauses(fitting.FittedCauses, _MakesModel):
+    """A model with fitted slopes, and how well they fit."""
+
+
+class Training(training.Training, _MakesModel):
+    """A trained model, and its held-out figures beside the baseline's."""
+
+
+def _as(kind: type[Result], result: Any) -> Result:
+    return kind(**{field.name: getattr(result, field.name) for field in fields(result)})
+
 
 def load(source: Mapping[str, Any] | Document | str | os.PathLike[str]) -> Model:
     """Load a model from its document, or from the path of a JSON file that holds one."""
@@ -64,3 +138,38 @@ def load(source: Mapping[str, Any] | Document | str | os.PathLike[str]) -> Model
         except ValueError as error:
             raise InputError(f"this is not JSON in UTF-8: {error}.", str(source)) from None
     return Model(lower(Document.parse(source)))
+
+
+def import_model(
+    source: object,
+    document: Mapping[str, Any],
+    *,
+    reference: pd.DataFrame | None = None,
+    scores: ArrayLike | None = None,
+) -> Model:
+    """Import a model file, by path or content, or a fitted estimator. `document` has all but the classifier."""
+    if isinstance(source, str | os.PathLike):
+        source = Path(source).read_bytes()
+    if isinstance(source, bytes):
+        imported = importers.import_file(source, document, reference=reference, scores=scores)
+    else:
+        imported = importers.import_estimator(source, document, reference=reference, scores=scores)
+    return Model(imported.problem, imported.check)
+
+
+def train(table: Data, *, control: Control | None = None, **options: Any) -> Training:
+    """Train a model for recourse and fairness. See `TrainOptions`."""
+    return _as(Training, training.train(table, training.TrainOptions.parse(options), control))
+
+
+def compare(
+    models: Sequence[Model], table: Data, *, control: Control | None = None, **options: Any
+) -> comparing.Comparison:
+    """Set models side by side, at their own cut-offs and at equal approval rates. See `CompareOptions`."""
+    problems = [model.problem for model in models]
+    return comparing.compare(problems, table, comparing.CompareOptions.parse(options), control)
+
+
+def fit_causes(model: Model, table: Data, causes: Mapping[str, Sequence[str]]) -> FittedCauses:
+    """Fit the slopes of `causes`, which lists each caused feature's causes."""
+    return _as(FittedCauses, fitting.fit_causes(model.problem, table, causes))
