@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from benchmarks.harness import SHARED, dataset, duration, figure, heading, median_seconds, seconds, target
+from benchmarks.harness import SHARED, dataset, duration, figure, heading, median_seconds, target
 from experiments.boxer_neill.settings import SETTINGS
 from experiments.boxer_neill.trials import Trial, options_for, run_trial, trials
 from wayin.engines.protocol import Stop
@@ -37,8 +37,10 @@ def as_rows_grow() -> None:
         table = as_table(mortgage_applicants(count, 0))
         options = TrainOptions.parse(options_for(Trial("mortgage", "lr", "full", 0)) | {"epochs": 1, "start": "mixed"})
         study, plan = Study(table, options), prepare(table, options)
-        taken.append(sum(seconds(descend, study, plan, index, Stop()) for index in range(8)) / 8)
-        figure(f"{count:,} rows", duration(taken[-1]))
+        started, restarts = time.perf_counter(), [descend(study, plan, index, Stop()) for index in range(8)]
+        taken.append((time.perf_counter() - started) / 8)
+        solves = sum(restart.solves for restart in restarts) / 8  # follows the share denied, which differs by descent
+        figure(f"{count:,} rows: {solves:,.0f} solves, {duration(taken[-1] / solves)} each", duration(taken[-1]))
     target("ten times the rows, times as long", taken[1] / taken[0], at_most=11)
 
 

@@ -51,7 +51,8 @@ class Network:
     def at_random(self, rng: np.random.Generator) -> Floats:
         """Draw every parameter from Glorot's uniform distribution for its layer."""
         reaches = [np.full((inputs + 1) * units, math.sqrt(6 / (inputs + units))) for inputs, units in self.shapes]
-        return rng.uniform(-1, 1, self.size) * np.concatenate(reaches)
+        parameters: Floats = rng.uniform(-1, 1, self.size) * np.concatenate(reaches)
+        return parameters
 
     def like(self, linear: Floats, rng: np.random.Generator) -> Floats:
         """Return parameters that decide as a linear classifier does, whatever positive factor they are scaled by.
