@@ -17,7 +17,10 @@ from wayin.lowering.task import Task
 
 _GUARD = 12
 _POLL_SECONDS = 0.02
+# In OR-Tools 9.15, presolve and the "at least one of" detection each call some wide, feasible programs infeasible.
 _PARAMETERS = """
+    cp_model_presolve: false
+    auto_detect_greater_than_at_least_one_of: false
     num_workers: 1
     catch_sigint_signal: false
     absolute_gap_limit: 0
