@@ -104,7 +104,7 @@ def climb(task: Task, search: Search, barred: Bools2, moves: int, deadline: floa
         sign += goal.operator[gate] == HIGH and search.own_raw < goal.cut[gate]
         sign -= goal.operator[gate] == LOW and search.own_raw > goal.cut[gate]
     met, height, idle, known = -(2**62), 0.0, 0, math.inf
-    for move in range(moves):
+    for move in range(moves if len(plan) else 0):
         if (any_plan and search.best_cost < math.inf) or (move % 16 == 0 and now() > deadline):
             return
         if search.best_cost < known:

@@ -39,6 +39,7 @@ class Net(Struct):
     work: Floats2
     fill: Floats  # by feature
     sway: Floats  # by feature: how much of the row's slack is due to its range
+    can_turn: bool  # the row rests on a line below an undecided ReLU, which another slope might improve
     error: float  # of any output computed here, by rounding
 
 
@@ -61,6 +62,7 @@ def new_net(problem: Problem) -> Net:
         work=np.zeros((8, widest)),
         fill=fill,
         sway=np.zeros(len(grid.kind)),
+        can_turn=False,
         error=0.0,
     )
 
@@ -254,6 +256,7 @@ def fill_row(task: Task, box: Box, net: Net, row: Row, sign: float) -> None:
     grid, scorer = task.tables.grid, task.tables.scorer
     network, members, first, last = scorer.network, scorer.members, net.first_unit, len(scorer.network.width) - 2
     clear(task, row)
+    net.can_turn = False
     for member in range(len(members.share)):
         low, high = net.units[4 * member + LOW], net.units[4 * member + HIGH]
         lean, pull, through = net.units[4 * member + LEAN], net.units[4 * member + PULL], net.work[0]
@@ -279,6 +282,8 @@ def fill_row(task: Task, box: Box, net: Net, row: Row, sign: float) -> None:
                 elif pulls[index] > 0:
                     slope = most / (most - least)
                     row.constant -= pulls[index] * slope * least
+                else:
+                    net.can_turn = True
                 through[index] = pulls[index] * slope
         units = np.uint64(network.width[1])
         row.constant += _dot(through, net.base[member], units)

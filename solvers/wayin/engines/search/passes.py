@@ -93,6 +93,12 @@ def _solve(
 
     is_first_try, next_climb = not scorer.is_forest, _FIRST_CLIMB
     budget, growth, last_effort = math.inf if is_first_try else max(proved, cheapest, dearest / 2048), 2.0, 0
+    if any_plan:
+        is_first_try, budget, next_climb = False, math.inf, 8
+        if scorer.is_forest:
+            climb(task, search, barred, _FIRST_CLIMB, deadline, any_plan)
+        if search.best_cost < math.inf:
+            return proved
     while True:
         is_last = budget >= min(dearest, cheaper_than(task, search.best_cost))
         open_box(task, point, box)
@@ -103,11 +109,11 @@ def _solve(
             search.nodes += 1
             if outcome == SPLIT and not push(box):
                 outcome, skipped = CLOSED, min(skipped, box.bound)
-            if search.nodes >= next_climb and len(search.plan):
-                climb(task, search, barred, 2 * next_climb, deadline, any_plan)
+            if search.nodes >= next_climb:
+                climb(task, search, barred, next_climb * (1 + (search.best_cost == math.inf)), deadline, any_plan)
                 next_climb *= 2
             is_finished = (outcome == CLOSED or box.bound > box.budget) and not pop(box)
-            is_late = (search.nodes % 8 == 0 or scorer.is_forest) and (stop[0] or now() > deadline)
+            is_late = stop[0] or now() > deadline
             is_over = is_late or search.nodes >= most_nodes or (any_plan and search.best_cost < math.inf)
             if is_over or (is_first_try and search.nodes >= _FIRST_TRY):
                 break

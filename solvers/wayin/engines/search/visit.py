@@ -16,15 +16,8 @@ from wayin.engines.search.breaches import (
     strongest_in_row,
     widest_input,
 )
-from wayin.engines.search.forest import (
-    START,
-    any_split,
-    bound_forest,
-    filter_leaves,
-    find_fault,
-    start_list,
-    worst_fault,
-)
+from wayin.engines.search.faults import any_edge, find_faults, worst_fault
+from wayin.engines.search.forest import add_turn, bound_forest
 from wayin.engines.search.lattice import next_reachable
 from wayin.engines.search.leaves import corner_value, gather_leaves
 from wayin.engines.search.network import bound_units, estimate_network, fill_row, measure_error, measure_sway
@@ -32,6 +25,7 @@ from wayin.engines.search.propagate import propagate
 from wayin.engines.search.rows import bound_by_row, overstated
 from wayin.engines.search.state import Search, offer, plan_from_pick
 from wayin.engines.search.ties import exact_extreme
+from wayin.engines.search.wood import START, filter_leaves, start_list
 from wayin.lowering.grid import COMPUTED
 from wayin.lowering.scorer import link
 from wayin.lowering.task import Task
@@ -41,7 +35,8 @@ from wayin.replay.plans import follow_causes, set_plan
 from wayin.replay.score import raw_value
 from wayin.replay.truth import evaluate
 
-_TURNS = 4  # of the lines below a network's ReLUs
+_FOREST_TURNS = 5  # of giving out the trees
+_NETWORK_TURNS = 4  # of the lines below the ReLUs
 _CREEPING = 48  # from this depth on, ranges are halved, which bounds the depth
 
 
@@ -124,18 +119,35 @@ def _bound_forest(task: Task, search: Search, barred: Bools2) -> float:
         start_list(box, leaves, wood)
     if not filter_leaves(task, box, leaves, wood):
         return 0.0
-    used = 0.0
-    for sign in (1.0, -1.0):
-        if _cut(search, sign) > -math.inf and (used == 0 or search.sack.critical < 0):
-            need = next_reachable(_cut(search, sign), sign * search.own_raw, wood.spacing, wood.error)
-            if not bound_forest(task, box, leaves, wood, search.sack, sign, need):
+    sign, cost, estimate = 1.0 if _cut(search, 1.0) > -math.inf else -1.0, 0.0, 0.0
+    for turn in range(_FOREST_TURNS):
+        if not _bound_by_forest(task, search, sign, turn):
+            return 0.0
+        if turn == 0 and _needs_other_side(search, sign):
+            sign = -1.0
+            if not _bound_by_forest(task, search, sign, turn):
                 return 0.0
-            used = sign
-    cost = _apply_pick(task, search)
-    estimate = find_fault(task, search.point, box, leaves, wood, used)
+        cost = _apply_pick(task, search)
+        estimate = find_faults(task, search.point, box, leaves, wood, sign, turn)
+        if _cut(search, sign) - 4 * wood.error <= estimate < math.inf:
+            break
     is_unknown_and_dear = estimate == math.inf and search.best_cost <= cost < math.inf
-    _judge_pick(task, search, barred, -math.inf if is_unknown_and_dear else estimate, used, wood.error)
-    return used
+    _judge_pick(task, search, barred, -math.inf if is_unknown_and_dear else estimate, sign, wood.error)
+    return sign
+
+
+@kernel
+def _bound_by_forest(task: Task, search: Search, sign: float, turn: int) -> bool:
+    wood = search.wood
+    add_turn(task, search.leaves, wood, sign, turn)
+    need = next_reachable(_cut(search, sign), sign * search.own_raw, wood.spacing, wood.error)
+    return bound_forest(task, search.box, search.leaves, wood, search.sack, need * (turn + 1))
+
+
+@inline
+def _needs_other_side(search: Search, sign: float) -> bool:
+    """Whether the score must lie in a band, and its lower end asks for nothing."""
+    return sign > 0 and search.sack.critical < 0 and _cut(search, -1.0) > -math.inf
 
 
 @kernel
@@ -151,10 +163,10 @@ def _bound_network(task: Task, search: Search, barred: Bools2) -> float:
     for member in range(0 if is_linear else len(scorer.members.share)):
         bound_units(task, point, box, net, member)
     sign = 1.0 if _cut(search, 1.0) > -math.inf else -1.0
-    for turn in range(_TURNS):
+    for turn in range(_NETWORK_TURNS):
         if not _bound_by_network(task, search, sign):
             return 0.0
-        if turn == 0 and sign > 0 and search.sack.critical < 0 and _cut(search, -1.0) > -math.inf:
+        if turn == 0 and _needs_other_side(search, sign):
             sign = -1.0
             if not _bound_by_network(task, search, sign):
                 return 0.0
@@ -165,10 +177,10 @@ def _bound_network(task: Task, search: Search, barred: Bools2) -> float:
         _apply_pick(task, search)
         estimate = 0.0
         for member in range(len(scorer.members.share)):
-            output = estimate_network(task, point, net, member, 1 / (turn + 1))
+            output = estimate_network(task, point, net, member, 1 / (turn + 1.5))
             estimate += scorer.members.share[member] * link(scorer.scale, output) if scorer.members.averages else output
         is_enough = sign * estimate >= _cut(search, sign) - 4 * net.error
-        if is_enough or turn == _TURNS - 1:
+        if is_enough or turn == _NETWORK_TURNS - 1 or not net.can_turn:
             _judge_pick(task, search, barred, sign * estimate, sign, net.error)
             break
     for side in (1.0, -1.0):
@@ -188,9 +200,9 @@ def _bound_by_network(task: Task, search: Search, sign: float) -> bool:
 @kernel
 def _split_forest(task: Task, search: Search) -> int:
     box, point, grid = search.box, search.point, task.tables.grid
-    f, edge, _ = worst_fault(task, box, search.leaves, search.wood)
+    f, edge = worst_fault(task, search.leaves, search.wood)
     if f < 0:
-        f, edge = any_split(task, search.leaves, search.wood)
+        f, edge = any_edge(search.leaves, search.wood)
     if f >= 0:
         if grid.kind[f] != COMPUTED and box.role[f] == OPEN and split_at(box, box.modes + f, 0.0, True):
             return SPLIT
