@@ -39,7 +39,7 @@ class CpSat:
         return averages(problem)
 
     def solve(self, task: Task, batch: Batch, progress: Progress) -> None:
-        solve_batch(Method(self.name, _GUARD, _start), task, batch, progress)
+        solve_batch(Method(self.name, _GUARD, start), task, batch, progress)
 
 
 class _Solver:
@@ -70,7 +70,7 @@ class _Solver:
 
 
 @contextmanager
-def _start(instance: Instance, clock: Clock, any_plan: bool) -> Iterator[_Solver]:
+def start(instance: Instance, clock: Clock, any_plan: bool) -> Iterator[_Solver]:
     solver, done = _Solver(instance, clock, any_plan), threading.Event()
     threading.Thread(target=solver.watch, args=(done,), name="wayin-cpsat-stop", daemon=True).start()
     try:
