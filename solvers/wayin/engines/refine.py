@@ -10,6 +10,7 @@ from fractions import Fraction
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wayin.engines.guess import guess, stretch
 from wayin.engines.protocol import NAMES, TIE, Batch, Progress, Stop
@@ -18,7 +19,6 @@ from wayin.lowering.integer.state import Applicant
 from wayin.lowering.integer.sums import Sum
 from wayin.lowering.problem import Problem
 from wayin.lowering.task import Task
-from wayin.native.struct import Floats
 from wayin.replay.point import Point, new_point
 from wayin.replay.single import prepare, try_plan
 
@@ -84,13 +84,15 @@ def solve_batch(method: Method, task: Task, batch: Batch, progress: Progress) ->
 class Attempt:
     """One applicant's best plan and proved bound, which stay true whenever the work is cut short."""
 
-    def __init__(self, task: Task, point: Point, row: Floats, barred: Sequence[Sequence[int]], clock: Clock) -> None:
+    def __init__(
+        self, task: Task, point: Point, row: NDArray[np.float64], barred: Sequence[Sequence[int]], clock: Clock
+    ) -> None:
         self.task, self.point, self.clock = task, point, clock
         self._barred = barred  # by position in a plan
         prepare(task, point, row)
         fields = (point.own, point.is_stuck, point.down, point.up, point.least, point.most, point.is_broken)
-        self.applicant = Applicant(*(field.tolist() for field in fields), group=group_of(task, row))
-        self.plan: Sequence[float] | Floats = ()
+        self.applicant = Applicant(_group(task, row), *(field.tolist() for field in fields))
+        self.plan: Sequence[float] | NDArray[np.float64] = ()
         self.cost, self.bound = math.inf, 0.0
 
     def solve(self, method: Method, any_plan: bool) -> None:
@@ -163,6 +165,7 @@ class Attempt:
         return cost, raw
 
 
-def group_of(task: Task, row: Floats) -> int:
+def _group(task: Task, row: NDArray[np.float64]) -> int:
+    """Kernels keep `Point.group` where Python cannot read it."""
     members = task.tables.scorer.members
     return int((members.group_levels == row[members.group_features]).all(axis=1).argmax())

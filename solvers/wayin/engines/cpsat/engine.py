@@ -16,6 +16,7 @@ from wayin.lowering.problem import Problem
 from wayin.lowering.task import Task
 
 _GUARD = 12
+_FIRST_TURN = 0.002
 _POLL_SECONDS = 0.02
 # In OR-Tools 9.15, presolve and the "at least one of" detection each call some wide, feasible programs infeasible.
 _PARAMETERS = """
@@ -28,6 +29,7 @@ _PARAMETERS = """
     cp_model_probing_level: 0
     symmetry_level: 0
     cut_level: 0
+    new_linear_propagation: false
     add_lp_constraints_lazily: false
 """
 
@@ -49,17 +51,27 @@ class _Solver:
         self._parameters.parse_text_format(_PARAMETERS)
         self._parameters.stop_after_first_solution = any_plan
         self._running: cp.SolveWrapper | None = None
+        self._stalls = 0  # runs that used up their share of work
 
     def step(self, low: int, high: int) -> Step:
-        model = self._translation.model(high)
+        """Minimise. On wide ranges each kind of search stalls on some programs, so two take turns of growing length."""
+        halves = self._translation.is_wide and self._stalls % 2 == 0
+        if halves and self._stalls:
+            high = (low + high) // 2
+        if self._translation.is_wide:  # CP-SAT counts this in work done, so turns are the same on every run
+            self._parameters.max_deterministic_time = _FIRST_TURN * 1.5 ** min(self._stalls, 100)
+        kinds = cp.SatParameters
+        self._parameters.search_branching = kinds.FIXED_SEARCH if halves else kinds.AUTOMATIC_SEARCH
+        model = self._translation.model(high, halves=halves)
         self._parameters.max_time_in_seconds = self._clock.left
         self._running = cp.SolveWrapper()
         self._running.set_parameters(self._parameters)
-        response = self._running.solve(model)
+        response = self._running.solve(model)  # type: ignore[no-untyped-call]
         if response.status == cp.CpSolverStatus.MODEL_INVALID:
             raise RuntimeError(f"CP-SAT refused the program: {response.solution_info}")
         if response.status == cp.CpSolverStatus.INFEASIBLE:
             return Step(None, high + 1)
+        self._stalls += response.status != cp.CpSolverStatus.OPTIMAL
         values = list(response.solution) or None
         return Step(values, min(max(low, response.inner_objective_lower_bound), high))
 

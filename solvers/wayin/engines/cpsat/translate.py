@@ -11,6 +11,7 @@ from wayin.lowering.integer.sums import Terms
 
 _ROW_LIMIT = 1 << WORD + 1
 _LIMB = 24
+_WIDE = 100  # steps in an action
 _CHUNK = 2_000  # lines parsed at once; the parser holds the GIL
 
 
@@ -22,8 +23,9 @@ class Translation:
         self._model = cp.CpModelProto()
         self._lines: list[str] = []
         self._variables = self._statements = 0
+        self.is_wide = any(program.high[variable] > _WIDE for variable in objective)
 
-    def model(self, high: int) -> cp.CpModelProto:
+    def model(self, high: int, *, halves: bool) -> cp.CpModelProto:
         """Catch up with the program, and keep the objective at or below `high`."""
         program = self._program
         for statement in program.statements[self._statements :]:
@@ -34,6 +36,9 @@ class Translation:
         self._model.clear_objective()
         if self._objective:
             self._write(f"objective{{{_linear(self._objective)} domain:[0,{high}]}}")
+        self._model.search_strategy.clear()
+        if halves:
+            self._write(self._halving())
         self._flush()
         return self._model
 
@@ -46,14 +51,31 @@ class Translation:
             case Row(terms, low, high, when):
                 self._row(terms, low, high, when)
             case Relu(target, terms, constant, shift):
-                least = (self._program.span(terms)[0] + constant) >> shift
-                floor = self._program.variable(least, self._program.high[target])
-                self._row(terms | {floor: -1 << shift}, -constant, (1 << shift) - 1 - constant, ())
-                parts = f"target{{{_linear({target: 1})}}} exprs{{{_linear({floor: 1})}}} exprs{{}}"
-                self._write(f"constraints{{lin_max{{{parts}}}}}")
+                self._relu(target, terms | {target: -1 << shift}, constant, shift)
             case Product(target, left, right):
                 parts = f"target{{{_linear({target: 1})}}} exprs{{{_linear({left: 1})}}} exprs{{{_linear({right: 1})}}}"
                 self._write(f"constraints{{int_prod{{{parts}}}}}")
+
+    def _relu(self, target: int, excess: Terms, constant: int, shift: int) -> None:
+        """A literal for the unit being on gives the search something to branch on, which `lin_max` does not."""
+        on = self._program.variable()
+        self._row(excess, None, (1 << shift) - 1 - constant, ())
+        self._row(excess, -constant, None, [on])
+        self._row({target: 1}, 1, None, [on])
+        self._row({target: 1}, None, 0, [-on])
+        least = self._program.span({v: c for v, c in excess.items() if v != target})[0] + constant
+        if least < 0:  # the same for a fractional `on`
+            self._row(excess | {on: least}, least - constant, None, ())
+
+    def _halving(self) -> str:
+        """Settle the Booleans, then halve the widest action. CP-SAT's own search tries one value after another."""
+        widths = [high - low for low, high in zip(self._program.low, self._program.high, strict=True)]
+        booleans = [variable for variable, width in enumerate(widths) if width == 1]
+        actions = [variable for variable in self._objective if widths[variable] > 1]
+        numbers = [variable for variable, width in enumerate(widths) if width > 1]
+        halve = "variable_selection_strategy:CHOOSE_MAX_DOMAIN_SIZE domain_reduction_strategy:SELECT_LOWER_HALF"
+        groups = (booleans, ""), (actions, halve), (numbers, halve)
+        return " ".join(f"search_strategy{{variables:{variables} {how}}}" for variables, how in groups)
 
     def _row(self, terms: Terms, low: int | None, high: int | None, when: Sequence[int]) -> None:
         if self._program.size(terms) <= _ROW_LIMIT:

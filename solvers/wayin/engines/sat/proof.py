@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+import numpy as np
+from numpy.typing import NDArray
 from pysat.solvers import Solver
 
 from wayin.engines.protocol import TIE, Stop
@@ -18,7 +20,6 @@ from wayin.engines.sat.translate import Translation
 from wayin.errors import Cancelled, InputError
 from wayin.lowering.integer.instance import Instance
 from wayin.lowering.task import Task
-from wayin.native.struct import Floats
 from wayin.replay.point import new_point
 
 LARGEST = 64 * 2**20  # bytes in a formula, and in a proof as the solver packs it
@@ -34,7 +35,7 @@ class Certificate:
     proof: bytes  # DRAT, as text
 
 
-def certify(task: Task, row: Floats, *, below: float | None, seconds: float, stop: Stop) -> Certificate:
+def certify(task: Task, row: NDArray[np.float64], *, below: float | None, seconds: float, stop: Stop) -> Certificate:
     """Prove the claim for one applicant. Raise `InputError` if it is false or takes too long, or `Cancelled`."""
     engine_for(task.problem, "sat")
     if below is not None and not 0 <= below < math.inf:

@@ -12,7 +12,7 @@ from wayin.lowering.integer.moves import Moves
 from wayin.lowering.integer.narrow import narrow
 from wayin.lowering.integer.network import NetworkScore
 from wayin.lowering.integer.program import FALSE, TRUE, WORD, Program, is_true
-from wayin.lowering.integer.score import Cutoff, Score
+from wayin.lowering.integer.score import NARROW, Cutoff, Score
 from wayin.lowering.integer.state import Applicant, State
 from wayin.lowering.integer.sums import ZERO, Sum
 from wayin.lowering.task import Task
@@ -45,7 +45,7 @@ class Instance:
             if tables.grid.varies[feature] and not math.isnan(applicant.own[feature]):
                 program.clause(state.present(feature))
         if tables.scorer.is_forest:
-            self._score = Score(state, lower_forest(state, thresholds, budget), guard + 8)
+            self._score = Score(state, lower_forest(state, thresholds, budget), NARROW + guard)
         else:
             self._score = NetworkScore(state, guard)
         self._claims: list[tuple[Cutoff, int]] = []

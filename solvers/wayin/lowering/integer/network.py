@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wayin.lowering.integer.program import FALSE, TRUE, Program
-from wayin.lowering.integer.score import Cutoff, Near, Score, shortened
+from wayin.lowering.integer.score import NARROW, Cutoff, Near, Score, shortened
 from wayin.lowering.integer.state import Ratio, State
 from wayin.lowering.integer.sums import ONE, ZERO, Sum, fixed, mix
 from wayin.lowering.scorer import Network
@@ -35,7 +35,7 @@ class NetworkScore(Score):
         self._reads = [self._moving(feature) for feature in scorer.inputs.feature.tolist()]
         self._box = {f: self.program.bounds(state.counts[f]) for features in self._reads for f in features}
         steps = max((high - low for low, high in self._box.values()), default=0)
-        self.precision = min(max(steps, 64).bit_length() + guard, _FINEST)
+        self.precision = min(max(steps.bit_length(), NARROW) + guard, _FINEST)
         self._is_coarse = False  # whether any rounding of ours went into the raw value
         self._hidden: list[list[Near]] = []  # each unit's value before its ReLU
         self._zooms: list[tuple[Cutoff, Box]] = []

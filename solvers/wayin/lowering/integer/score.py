@@ -11,6 +11,8 @@ from wayin.lowering.integer.program import Program
 from wayin.lowering.integer.state import State
 from wayin.lowering.integer.sums import Sum, mix, rounding_edge
 
+NARROW = 14  # no score is stated more coarsely than one on a feature with this many bits of steps
+
 
 class Near(NamedTuple):
     """The model's own float arithmetic gives a number within `error` of `value`."""

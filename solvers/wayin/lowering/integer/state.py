@@ -19,6 +19,7 @@ from wayin.model.features import decimal
 class Applicant:
     """What replay knows of an applicant before any plan. Fields mean what they do in its `Point`."""
 
+    group: int
     own: list[float]
     is_stuck: list[bool]
     down: list[float]
@@ -26,7 +27,6 @@ class Applicant:
     least: list[float]
     most: list[float]
     is_broken: list[bool]
-    group: int
 
 
 class Cells:
