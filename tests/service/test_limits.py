@@ -68,6 +68,14 @@ def test_a_body_of_empty_objects_is_not_parsed(server):
     assert "objects" in refusal(answer, 413)["message"]
 
 
+def test_options_are_limited_before_they_are_checked(server):
+    many = dict.fromkeys(map(str, range(300_000)), 0)
+    for path in ("/v1/models/mortgage/recommendations", "/v1/audits"):
+        assert "options" in refusal(server.http.post(path, json=many), 413)["message"]
+    deep = {"applicants": [], "reasons": True, "baseline": {"a": json.loads("[" * 300 + "]" * 300)}}
+    assert "nested" in refusal(server.http.post("/v1/models/mortgage/recommendations", json=deep), 422)["message"]
+
+
 def test_endless_headers_are_cut_off(tight):
     with connect(tight) as connection:
         connection.sendall(b"GET /healthz HTTP/1.1\r\nX-Long: " + b"a" * 2**16)

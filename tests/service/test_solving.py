@@ -1,7 +1,11 @@
 """Models and the solving calls, against a real server."""
 
+import signal
 import subprocess
 import sys
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import orjson
 import pytest
@@ -13,6 +17,7 @@ from wayin.audit.coverage import CoverageOptions, coverage
 from wayin.example import mortgage_applicants, mortgage_document
 
 APPLICANTS = mortgage_applicants(40).to_dict("records")
+JSON = {"Content-Type": "application/json"}
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +36,26 @@ def test_one_applicant_and_a_batch_get_the_librarys_answer(server, mortgage, opt
     expected = mortgage.recommend(APPLICANTS, **options).to_json()
     assert ask(server, "recommendations", APPLICANTS, **options) == expected
     assert [ask(server, "recommendations", [one], **options)["results"][0] for one in APPLICANTS] == expected["results"]
+
+
+def test_calls_that_arrive_together_each_get_their_own_answer(server, mortgage):
+    bodies = [{"applicants": APPLICANTS[row : row + 1 + row % 2]} for row in range(30)]
+    bodies[7] |= {"freeze": ["credit_available"]}
+    for spoilt in ([], [{"applicants": [{"gender": "female"}]}]):
+        with ExitStack() as stack:
+            connections = [stack.enter_context(closing(HTTPConnection(urlsplit(server.url).netloc))) for _ in range(31)]
+            for connection in connections:
+                connection.request("GET", "/healthz")
+                connection.getresponse().read()
+            server.process.send_signal(signal.SIGSTOP)  # so that it finds them all waiting
+            try:
+                for connection, body in zip(connections, bodies + spoilt, strict=False):
+                    connection.request("POST", "/v1/models/mortgage/recommendations", orjson.dumps(body), JSON)
+            finally:
+                server.process.send_signal(signal.SIGCONT)
+            answers = [orjson.loads(each.getresponse().read()) for each in connections[: 30 + len(spoilt)]]
+        assert answers[:30] == [mortgage.recommend(**body).to_json() for body in bodies]
+    assert (answers[30]["error"]["field"], answers[30]["error"]["row"]) == ("applicants[0].age", 0)
 
 
 @pytest.mark.parametrize("engine", ["search", "cpsat", "sat"])
@@ -102,9 +127,7 @@ def test_any_name_is_only_a_name(server, name):
 def test_bad_input_is_named_with_its_cure(server, call, body, field, row, cure):
     server.http.post("/v1/models", json=document("bad-input"))
     content = body if isinstance(body, bytes) else orjson.dumps(body)
-    answer = server.http.post(
-        f"/v1/models/bad-input/{call}", content=content, headers={"Content-Type": "application/json"}
-    )
+    answer = server.http.post(f"/v1/models/bad-input/{call}", content=content, headers=JSON)
     error = refusal(answer, 422)
     assert (error["field"], error["row"]) == (field, row) and cure in error["message"]
 

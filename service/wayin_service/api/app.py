@@ -9,6 +9,7 @@ from functools import partial
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from wayin_service.api import datasets, health, imports, jobs, models, promises, records, solving
@@ -35,6 +36,7 @@ ROUTERS = (
 def create_app(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        await run_in_threadpool(int)  # AnyIO loads its threads' machinery on first use
         with service.running():
             yield
 

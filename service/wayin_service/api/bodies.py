@@ -15,6 +15,7 @@ from starlette.types import Message, Receive
 from wayin.errors import InputError
 from wayin_service.errors import Overloaded
 
+OPTIONS_BYTES = 2**21
 _FULL_BODIES = 4  # the bodies in progress may add up to this many at their size limit
 _BYTES_PER_OBJECT = 16
 _FREE_OBJECTS = 500_000
@@ -82,6 +83,12 @@ def parse_json(data: bytes, field: str) -> Any:
         return orjson.loads(data.removeprefix(codecs.BOM_UTF8))
     except orjson.JSONDecodeError as error:
         raise InputError(f"this is not JSON in UTF-8 ({error}); write a missing value as null.", field) from None
+
+
+def check_options_size(size: int) -> None:
+    """Pydantic lists every fault in what it is given, at a kilobyte each, so it is given little."""
+    if size > OPTIONS_BYTES:
+        raise HTTPException(413, f"The request's options have more than {OPTIONS_BYTES:,} bytes; send fewer.")
 
 
 def json_response(content: object, status: int = 200) -> Response:

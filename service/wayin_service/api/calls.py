@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Generic, TypeVar
 
+import orjson
 from fastapi import Request, Response
 from pydantic import BaseModel, Field, create_model
 from starlette.concurrency import run_in_threadpool
@@ -15,7 +16,7 @@ from wayin.errors import InputError, shown
 from wayin.lowering.problem import Problem
 from wayin.model.options import Options
 from wayin.recourse.spread import Control
-from wayin_service.api.bodies import json_response, read_json
+from wayin_service.api.bodies import check_options_size, json_response, read_json
 from wayin_service.api.routing import service_of
 from wayin_service.api.service import Service
 from wayin_service.settings import Settings
@@ -59,12 +60,22 @@ async def read_call(request: Request, kind: type[Chosen]) -> Call[Chosen]:
     if type(body) is not dict:
         raise InputError(f'send an object such as {{"applicants": [...]}}; got a {type(body).__name__}.', "body")
     applicants = body.pop("applicants", None)
-    options = kind.parse(body) if body else _defaults(kind)
+    options = _parse(kind, body) if body else _defaults(kind)
     if type(applicants) is not list:
         raise InputError(f"give a list of {{feature: value}}; got {shown(applicants)}.", "applicants")
     check_count(service.settings, len(applicants), "applicants")
     _check_time(service.settings, options)
     return Call(request, service, *found, applicants, options)
+
+
+def _parse(kind: type[Chosen], options: dict[str, Any]) -> Chosen:
+    # A list of plans to check is as long as the applicants, and is read later, one plan at a time.
+    measured = options | {"plans": None} if type(options.get("plans")) is list else options
+    try:
+        check_options_size(len(orjson.dumps(measured)))
+    except orjson.JSONEncodeError:
+        raise InputError("the options are nested too deeply; send them as /docs shows.", "body") from None
+    return kind.parse(options)
 
 
 def check_count(settings: Settings, count: int, field: str) -> None:

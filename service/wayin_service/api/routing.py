@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from starlette import types
 from starlette.exceptions import HTTPException
 
-from wayin_service.api.bodies import Body, parse_json
+from wayin_service.api.bodies import Body, check_options_size, parse_json
 from wayin_service.api.errors import Failure
 from wayin_service.api.service import Service
 from wayin_service.scopes import Scope
@@ -54,7 +54,8 @@ def needs(
 
 class _ReadRequest(Request):
     async def json(self) -> Any:
-        return parse_json(await self.body(), "body")
+        check_options_size(len(body := await self.body()))
+        return parse_json(body, "body")
 
 
 class Guarded(APIRoute):

@@ -10,22 +10,18 @@ from wayin.audit.burden import BurdenOptions, burden
 from wayin.audit.coverage import CoverageOptions, coverage
 from wayin.model.options import Options
 from wayin.recourse.recommend import RecommendOptions, recommend
-from wayin.recourse.results import Recommendations
 from wayin.recourse.solve import STATUSES
 from wayin.recourse.spread import Control
 from wayin_service import metrics
 from wayin_service.api import answers, examples
 from wayin_service.api.bodies import json_response
-from wayin_service.api.calls import MODEL, Call, body_of, read_call
+from wayin_service.api.calls import MODEL, body_of, read_call
+from wayin_service.api.express import is_tiny, recommend_at_once
 from wayin_service.api.references import record, references_of
 from wayin_service.api.routing import needs, new_router
 
 router = new_router("solving")
 
-_FEW_APPLICANTS = 2
-_SMALL_MODEL_BYTES = 2**20
-_BRIEF_SECONDS = 0.001
-_PLAIN_OPTIONS = {*Options.model_fields, "plans"}
 _COUNTERS = {status: metrics.RECOMMENDATIONS.labels(status) for status in STATUSES}
 
 
@@ -38,11 +34,11 @@ async def recommendations(request: Request) -> Response:
     """
     call = await read_call(request, RecommendOptions)
     references = references_of(call)
-    if not references and (results := _at_once(call)) is not None:
-        return json_response(_counted(results))
+    if not references and (proved := await recommend_at_once(call)):
+        return json_response(_counted(proved))
 
     def work(control: Control) -> dict[str, Any]:
-        answer = _counted(recommend(call.problem, call.applicants, call.options, control))
+        answer = _counted(recommend(call.problem, call.applicants, call.options, control).to_json())
         if references:
             record(call, references, answer["results"])
         return answer
@@ -59,7 +55,7 @@ async def decisions(request: Request) -> Response:
     def work(_: Control | None = None) -> dict[str, Any]:
         return {"model_id": call.version.id, "results": call.loaded.model.decide(call.applicants).to_json()}
 
-    return json_response(work()) if _is_tiny(call) else await call.answer(work)
+    return json_response(work()) if is_tiny(call) else await call.answer(work)
 
 
 @router.post(f"{MODEL}/coverage", response_model=answers.Coverage, name="coverage")
@@ -78,29 +74,7 @@ async def measure_burden(request: Request) -> Response:
     return await call.answer(lambda control: burden(call.problem, call.applicants, call.options, control).to_json())
 
 
-def _is_tiny(call: Call[Any]) -> bool:
-    """Whether the call is less work than handing it to a thread would be."""
-    return len(call.applicants) <= _FEW_APPLICANTS and call.loaded.size <= _SMALL_MODEL_BYTES and call.service.is_warm
-
-
-def _at_once(call: Call[RecommendOptions]) -> Recommendations | None:
-    """Try a tiny call on the event loop, briefly. A proved answer does not depend on the time limit, so it stands."""
-    options = call.options
-    if not _is_tiny(call) or options.engine not in ("auto", "search") or options.model_fields_set - _PLAIN_OPTIONS:
-        return None
-    results = recommend(call.problem, call.applicants, _brief(options) if options.model_fields_set else _BRIEF)
-    return results if results.exact else None
-
-
-def _brief(options: RecommendOptions) -> RecommendOptions:
-    return options.model_copy(update={"engine": "search", "time_limit": min(options.time_limit, _BRIEF_SECONDS)})
-
-
-_BRIEF = _brief(RecommendOptions.parse({}))
-
-
-def _counted(results: Recommendations) -> dict[str, Any]:
-    answer = results.to_json()
+def _counted(answer: dict[str, Any]) -> dict[str, Any]:
     for result in answer["results"]:
         _COUNTERS[result["status"]].inc()
     return answer

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import gc
 import logging
+from contextlib import suppress
 from typing import Any, get_args
 
 import wayin
 from wayin.audit.burden import BurdenOptions, burden
 from wayin.audit.coverage import CoverageOptions, coverage
 from wayin.example import mortgage_document
+from wayin.model.features import Category
 from wayin.model.options import EngineName
 from wayin.recourse.check import CheckOptions, check_plans
 from wayin_service.api import examples
@@ -36,6 +38,13 @@ def warm_up(store: Store) -> None:
     gc.freeze()  # a full collection would otherwise walk the solvers' modules in the middle of a request
     try:
         for name in dict.fromkeys(version.name for version in store.models.versions(limit=_NEWEST_MODELS)):
-            store.models.get(name)
+            _prime(store.models.get(name))
     except wayin.WayinError as error:
         log("models not preloaded", logging.WARNING, error)
+
+
+def _prime(model: wayin.Model) -> None:
+    """Have the search build this model's tables and workspace, on a made-up applicant."""
+    applicant = {f.name: f.values[0] if isinstance(f, Category) else f.min or 0 for f in model.document.features}
+    with suppress(wayin.InputError):  # an adjusted model may have nobody like them
+        model.recommend(applicant, engine="search", time_limit=0.001).to_json()
