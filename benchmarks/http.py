@@ -141,17 +141,15 @@ def trainings(server: Server, key: str) -> Iterator[Counter[str]]:
     server.http.headers["Authorization"] = f"Bearer {key}"
     upload = server.http.post("/v1/datasets", files={"file": to_csv(mortgage_applicants(20_000))})
     request = {"dataset": upload.json()["id"], "label": LABEL, "features": mortgage_document()["features"]}
-    states, over = Counter[str](), threading.Event()
+    states, begun, over = Counter[str](), threading.Event(), threading.Event()
 
     def keep_training() -> None:
         for seed in itertools.count():
             started = server.http.post("/v1/trainings", json=request | {"hidden": [4], "seed": seed})
-            if started.is_error:
-                states[f"refused with {started.status_code}"] += 1
-                return
-            job = f"/v1/jobs/{started.json()['id']}"
+            job = f"/v1/jobs/{started.raise_for_status().json()['id']}"
             while (state := server.http.get(job).json()["state"]) in ("queued", "running") and not over.wait(0.25):
-                pass
+                if state == "running":
+                    begun.set()
             states[state] += 1
             if over.is_set():
                 return
@@ -159,6 +157,8 @@ def trainings(server: Server, key: str) -> Iterator[Counter[str]]:
     thread = threading.Thread(target=keep_training)
     thread.start()
     try:
+        if not begun.wait(120):
+            raise RuntimeError(f"No training started: {dict(states)}")
         yield states
     finally:
         over.set()

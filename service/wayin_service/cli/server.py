@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ipaddress
+import os
 import signal
 import socket
+import threading
 from contextlib import closing
 
 import uvicorn
@@ -21,6 +23,8 @@ from wayin_service.jobs.supervisor import own_worker
 from wayin_service.logs import configure_logs, log
 from wayin_service.settings import Settings
 from wayin_service.store import Store
+
+_EXIT_SECONDS = 1.0
 
 
 def build_app(service: Service) -> FastAPI:
@@ -63,6 +67,10 @@ def run_server(settings: Settings) -> None:
         with own_worker(settings), job_metrics(store):
             server.run([listener])
         log("stopped")
+    # Python would wait for a thread that cannot be interrupted, such as one that is compiling for a dropped request.
+    last_resort = threading.Timer(_EXIT_SECONDS, os._exit, [0])
+    last_resort.daemon = True
+    last_resort.start()
 
 
 def _bind(settings: Settings) -> socket.socket:
