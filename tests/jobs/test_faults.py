@@ -8,6 +8,8 @@ import json
 import os
 import resource
 import signal
+from contextlib import contextmanager
+from pathlib import Path
 
 import pandas as pd
 import psutil
@@ -25,31 +27,31 @@ from wayin.training import TrainOptions, train
 from wayin_service.settings import Settings
 from wayin_service.store.database import Database
 
-FRAME = mortgage_applicants(150, 2)
-ROW_BY_ROW = QUICK | {"worker_threads": 1, "chunk_seconds": 0.001}
+FRAME = mortgage_applicants(30, 2)
+ROW_BY_ROW = QUICK | {"worker_threads": 1, "chunk_seconds": 1e-6}
 
-# Once the flag's file appears, the worker stops in mid-chunk as a suspended machine would. It waits until it holds
-# no lock on SQLite, which would stop everyone.
-FREEZE = """
-import os, signal, threading
-from wayin_service.jobs.kinds.audit import Audit
-from wayin_service.jobs.upkeep import Upkeep
-writing = threading.Lock()
-def guarded(method):
-    def call(self):
-        with writing:
-            method(self)
-    return call
-Upkeep.beat, Upkeep.tidy = guarded(Upkeep.beat), guarded(Upkeep.tidy)
-def work(*arguments, work=Audit.work):
-    if os.path.exists({flag!r}):
-        os.remove({flag!r})
-        with writing:
-            signal.raise_signal(signal.SIGSTOP)
-    return work(*arguments)
-Audit.work = work
-"""
-NEXT_FORMAT = "from wayin_service.jobs import queue; queue.FORMAT += 1"
+
+class Gate:
+    """See gate/sitecustomize.py."""
+
+    def __init__(self, path):
+        self.path = path
+        self.allow(15)
+
+    def allow(self, rows):
+        self.rows = rows
+        self.path.write_text(str(rows))
+
+    def holds(self, process, job):
+        mark = self.path.with_suffix(f".{process.pid}")
+        wait_for(lambda: mark.exists() and mark.read_text() == f"{job} {self.rows}", 180)
+
+
+@pytest.fixture
+def gate(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("gate")))
+    monkeypatch.setenv("GATE", str(tmp_path / "gate"))
+    return Gate(tmp_path / "gate")
 
 
 @pytest.fixture(scope="module")
@@ -57,26 +59,32 @@ def expected():
     return audit(wayin.load(mortgage_document()).problem, read_table(to_parquet(FRAME)), AuditOptions.parse({}))
 
 
-def begin(server):
+def begin(server, gate, *workers):
+    """Submit an audit, and wait until each worker is in the middle of it."""
+    gate.allow(4)
     job = submit(server.http, "audits", model="mortgage", dataset=upload(server.http, FRAME))
-    advance(server, job)
+    for worker in workers:
+        gate.holds(worker, job)
     return job
 
 
-def state(server, job):
-    return job_once(server.http, job, bool)
+def done(server, job):
+    return job_once(server.http, job, bool)["done"]
 
 
-def advance(server, job):
-    """Wait for another checkpoint."""
-    done = state(server, job)["done"]
-    return job_once(server.http, job, lambda job: job["done"] > done and job["state"] == "running")
-
-
-def check(server, job, expected):
+def finish(server, gate, job, expected):
+    gate.allow(15)
     assert result_of(server.http, job) == json.loads(json.dumps(expected.to_json()))
-    assert state(server, job)["done"] == len(FRAME)
+    assert done(server, job) == len(FRAME)
     pd.testing.assert_frame_equal(rows_of(server.http, job), pd.read_parquet(io.BytesIO(to_parquet(expected.rows))))
+
+
+@contextmanager
+def writing(server):
+    database = Database(Settings(**server.settings))
+    with database.write() as connection:
+        yield connection
+    database.engine.dispose()
 
 
 def child_of(server):
@@ -90,23 +98,20 @@ def is_gone(process):
         return True
 
 
-def freeze(worker, flag):
-    flag.touch()
-    wait_for(lambda: psutil.Process(worker.process.pid).status() == psutil.STATUS_STOPPED)
-
-
-def test_a_job_outlives_its_worker_and_the_whole_service(tmp_path, database_url, expected):
+def test_a_job_outlives_its_worker_and_the_whole_service(tmp_path, database_url, gate, expected):
     with Server(tmp_path, database_url=database_url, **ROW_BY_ROW | {"worker_niceness": 1}) as server:
-        job = begin(server)
-        assert child_of(server).nice() == min(os.nice(0) + 1, 19)
-        child_of(server).kill()
+        job = begin(server, gate, child := child_of(server))
+        assert child.nice() == min(os.nice(0) + 1, 19)
+        child.kill()
         wait_for(lambda: server.events("worker died"))
-        before = advance(server, job)["done"]
+        gate.allow(8)
+        gate.holds(child_of(server), job)
         server.stop(signal.SIGKILL)
 
         server.start(ready=False)
-        assert before <= state(server, job)["done"] < len(FRAME)
-        check(server, job, expected)
+        assert done(server, job) == 8
+        finish(server, gate, job, expected)
+        assert sum(event["units"] for event in server.events("chunk stored")) == len(FRAME) - 8
         child = child_of(server)
         if database_url:
             server.process.kill()
@@ -115,71 +120,72 @@ def test_a_job_outlives_its_worker_and_the_whole_service(tmp_path, database_url,
             assert server.stop() == 0 and is_gone(child) and server.events("worker stopped")
 
 
-def test_workers_share_jobs_and_take_over_from_each_other(tmp_path, database_url, expected):
-    flag, apart = tmp_path / "freeze", {"data_dir": tmp_path / "elsewhere"} if database_url else {}
+def test_workers_share_jobs_and_take_over_from_each_other(tmp_path, database_url, gate, expected):
+    apart = {"data_dir": tmp_path / "elsewhere"} if database_url else {}
     with (
         Server(tmp_path, database_url=database_url, serve_worker=False, **ROW_BY_ROW) as server,
-        Worker(server, "frail", FREEZE.format(flag=str(flag)), **apart) as frail,
+        Worker(server, "frail", **apart) as frail,
         Worker(server, "sound", **apart) as sound,
     ):
         frail.wait_for("worker started"), sound.wait_for("worker started")
+        frame = mortgage_applicants(200)
         options = {"label": "trustworthy", "features": mortgage_document()["features"], "restarts": 6, "epochs": 2}
-        trained = result_of(
-            server.http, submit(server.http, "trainings", dataset=upload(server.http, FRAME), **options)
-        )
-        assert trained["model_id"] == train(FRAME, TrainOptions.parse(options), wayin.Control(threads=1)).document.id
+        training = submit(server.http, "trainings", dataset=upload(server.http, frame), **options)
+        alone = train(frame, TrainOptions.parse(options), wayin.Control(threads=1))
+        assert result_of(server.http, training)["model_id"] == alone.document.id
 
-        job = begin(server)
-        for worker in (frail, sound):
-            wait_for(lambda worker=worker: any(event["job"] == job for event in worker.events("chunk stored")))
-        freeze(frail, flag)
-        sound.wait_for("taking over")
-        advance(server, job)
+        job = begin(server, gate, frail.process, sound.process)
+        with writing(server):  # so that it is not frozen with SQLite's one lock in hand
+            frail.process.send_signal(signal.SIGSTOP)
+            wait_for(lambda: psutil.Process(frail.process.pid).status() == psutil.STATUS_STOPPED)
+        wait_for(lambda: sound.events("taking over"))
+        gate.allow(10)
+        gate.holds(sound.process, job)
         frail.process.send_signal(signal.SIGCONT)  # it goes on with a chunk that is no longer its own
-        check(server, job, expected)
+        gate.holds(frail.process, job)
+        finish(server, gate, job, expected)
 
-        job = begin(server)
-        freeze(frail, flag)
+        job = begin(server, gate, frail.process, sound.process)
         frail.stop(signal.SIGKILL)
-        check(server, job, expected)
+        finish(server, gate, job, expected)
         assert sound.stop() == 0
         assert not (tmp_path / "elsewhere").exists()
 
 
-def test_a_job_outlives_a_crash_of_the_database(tmp_path, expected):
+def test_a_job_outlives_a_crash_of_the_database(tmp_path, gate, expected):
     with Postgres() as postgres, Server(tmp_path, database_url=postgres.new_database(), **ROW_BY_ROW) as server:
-        job = begin(server)
+        job = begin(server, gate, child_of(server))
         postgres.stop("immediate")
-        wait_for(lambda: server.events("upkeep failed"))
+        gate.allow(8)
+        wait_for(lambda: server.events("job waits for the database"))
         assert server.http.post("/v1/audits", json={"model": "mortgage", "dataset": "example"}).status_code == 503
         assert server.http.get("/metrics").is_success
         postgres.start()
-        check(server, job, expected)
+        finish(server, gate, job, expected)
         assert not server.events("worker died")
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
-def test_a_job_outlives_a_full_disk_and_an_upgrade(tmp_path, expected):
+def test_a_job_outlives_a_full_disk_and_an_upgrade(tmp_path, gate, expected, monkeypatch):
     with Server(tmp_path, serve_worker=False, **ROW_BY_ROW) as server:
-        # As if five workers had died of this job.
         doomed = submit(server.http, "audits", model="mortgage", dataset="example")
-        database = Database(Settings(**server.settings))
-        with database.write() as connection:
+        with writing(server) as connection:  # as if one worker after another had died of it
             connection.exec_driver_sql("UPDATE workflow_status SET recovery_attempts = 6")
-        database.engine.dispose()
 
         with Worker(server, "old") as old:
             assert job_once(server.http, doomed, lambda job: job["error"])["error"]["code"] == "worker_died"
-            job = begin(server)
-            room = (old.log_path.stat().st_size + 100_000, resource.RLIM_INFINITY)  # for its log, not the database
+            job = begin(server, gate, old.process)
+            room = (old.log_path.stat().st_size + 50_000, resource.RLIM_INFINITY)  # for its log, not the database
             resource.prlimit(old.process.pid, resource.RLIMIT_FSIZE, room)
-            old.wait_for("upkeep failed")
-            assert state(server, job)["state"] == "running"
+            gate.allow(8)
+            old.wait_for("job waits for the database"), old.wait_for("upkeep failed")
+            assert done(server, job) == 4
             resource.prlimit(old.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
-            advance(server, job)
+            gate.holds(old.process, job)
             assert old.stop() == 0
 
-        assert 0 < state(server, job)["done"] < len(FRAME)
-        with Worker(server, "new", NEXT_FORMAT, chunk_seconds=2) as new:
-            check(server, job, expected)
-            assert new.events("job starts again in this release")
+        assert done(server, job) == 8
+        monkeypatch.setenv("LATER_FORMATS", "1")
+        with Worker(server, "new") as new:
+            finish(server, gate, job, expected)
+            assert sum(event["units"] for event in new.events("chunk stored")) == len(FRAME)

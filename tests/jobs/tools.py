@@ -4,7 +4,6 @@ import io
 import json
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -58,15 +57,13 @@ def rows_of(http, job_id):
 
 
 class Worker:
-    """Use as a context manager. `prelude` is Python that runs in the process before the command does."""
+    """Use as a context manager. `settings` go on top of the server's."""
 
-    def __init__(self, server, name, prelude=None, **settings):
+    def __init__(self, server, name, **settings):
         self.log_path = Path(server.folder) / f"{name}.log"
-        script = f"{prelude}\nfrom wayin_service.cli import main\nmain()"
-        command = [sys.executable, "-c", script] if prelude else [WAYIN]
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(
-                [*command, "worker"], env=environment(**server.settings | settings), stdout=log, stderr=log
+                [WAYIN, "worker"], env=environment(**server.settings | settings), stdout=log, stderr=log
             )
 
     def __enter__(self):

@@ -7,6 +7,7 @@ import secrets
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -20,11 +21,9 @@ def worker(
     child: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Start one more worker for jobs, on the same database as `wayin serve`."""
-    stopping = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())  # `set` takes a lock
+    _on_stop(lambda: os._exit(0))  # while it is starting, it has nothing to store
     if child:
-        threading.Thread(target=_stop_with_parent, args=(stopping,), daemon=True).start()
+        threading.Thread(target=_stop_with_parent, daemon=True).start()
 
     from wayin_service.logs import configure_logs
     from wayin_service.settings import read_settings
@@ -35,10 +34,17 @@ def worker(
 
     from wayin_service.jobs.worker import run_worker
 
+    stopping = threading.Event()
+    _on_stop(lambda: threading.Thread(target=stopping.set).start())  # `set` takes a lock that this thread may hold
     run_worker(settings, child or secrets.token_hex(8), stopping)
     os._exit(0)  # DBOS's threads, and a solver that is being compiled, would hold up an ordinary exit
 
 
-def _stop_with_parent(stopping: threading.Event) -> None:
+def _on_stop(action: Callable[[], object]) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: action())
+
+
+def _stop_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
-    stopping.set()
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import codecs
 import io
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import chain
 
 import pandas as pd
@@ -27,7 +28,16 @@ def encoded(frame: pd.DataFrame) -> bytes:
 
 
 def whole(parts: Iterable[Part]) -> pd.DataFrame:
-    return _joined([_decoded(part) for part in parts])
+    """Join the rows a column at a time, letting go of each column's pieces, so that they are not all held twice."""
+    columns: dict[Hashable, list[pd.Series]] = defaultdict(list)
+    for frame in pieces(parts):
+        for name, cells in frame.items():
+            columns[name].append(cells)
+    joined = {}
+    for name in list(columns):
+        joined[name] = pd.concat(columns.pop(name), ignore_index=True)
+        pa.default_memory_pool().release_unused()
+    return pd.DataFrame(joined, copy=False)
 
 
 def pieces(parts: Iterable[Part]) -> Iterator[pd.DataFrame]:

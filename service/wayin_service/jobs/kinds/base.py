@@ -107,8 +107,8 @@ class Kind(ABC, Generic[Request]):
         """Return the library's share of the request."""
         return options.parse(self.request.model_dump(include=set(options.model_fields), exclude_unset=True))
 
-    def register(self, problem: Problem, control: Control) -> None:
-        if control.stop.is_set():
+    def register(self, problem: Problem) -> None:
+        if self.store.jobs.find(self.job_id).state != "running":
             raise Cancelled
         self.store.models.add(wayin.Model(problem))
 

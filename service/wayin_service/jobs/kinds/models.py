@@ -54,7 +54,7 @@ class Training(Kind[TrainingRequest]):
     def finish(self, control: Control) -> dict[str, Any]:
         restarts = [Restart.parse(orjson.loads(part.data)) for part in self.parts()]
         trained = training.conclude(self.table, Plan.parse(self.plan), restarts, control)
-        self.register(trained.problem, control)
+        self.register(trained.problem)
         return trained.to_json()
 
 
@@ -73,7 +73,7 @@ class Adjustment(Kind[AdjustmentRequest]):
 
     def finish(self, control: Control) -> dict[str, Any]:
         adjusted = adjust(self.problems[0], self.table, self.asked(AdjustOptions), control)
-        self.register(adjusted.problem, control)
+        self.register(adjusted.problem)
         return adjusted.to_json()
 
 
@@ -101,5 +101,5 @@ class Causes(Kind[CausesRequest]):
         fitted, suffix = fit_causes(self.problems[0], self.table, self.request.causes), "-causes"
         name = self.request.name or fitted.problem.document.name[: limits.NAME_LENGTH - len(suffix)] + suffix
         named = FittedCauses(lower(amended(fitted.problem.document, name=name)), fitted.fits)
-        self.register(named.problem, control)
+        self.register(named.problem)
         return named.to_json() | {"name": name, "base_model_id": self.request.model}

@@ -1,0 +1,97 @@
+"""What the job engine adds to an audit, how it grows with rows, and what a second worker gains. Needs Linux."""
+
+import re
+import statistics
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+import wayin
+from benchmarks.harness import duration, figure, heading, median_seconds, seconds, target
+from tests.jobs.tools import Worker, register, result_of, submit, upload
+from tests.service.server import Server
+from wayin.audit.audit import AuditOptions, audit
+from wayin.example import mortgage_applicants, mortgage_document
+from wayin.tables import as_table
+
+ROWS = 1_000_000
+LABEL = "trustworthy"
+
+
+def network() -> dict[str, object]:
+    """Return the mortgage model with a random network in place of its regression, approving about a third."""
+    rng, frame = np.random.default_rng(0), mortgage_applicants(10_000)
+    inputs = ["age", "credit_available", "credit_score"]
+    weights = rng.normal(0.5, 1, (32, 3)) / frame[inputs].std().to_numpy()
+    layers = [
+        {"weights": weights.tolist(), "bias": (rng.normal(size=32) - weights @ frame[inputs].mean()).tolist()},
+        {"weights": [rng.normal(0.3, 1, 32).tolist()], "bias": [0.0]},
+    ]
+    document = mortgage_document() | {"classifier": {"kind": "mlp", "inputs": inputs, "layers": layers}}
+    cutoff = np.quantile(wayin.load(document).decide(frame).score, 2 / 3)
+    return document | {"name": "network", "approve_if": f"score > {cutoff:.3f}"}
+
+
+def run_audit(server: Server, dataset: str, model: str = "mortgage") -> None:
+    """From the request to the result, with the checks at submission."""
+    result_of(server.http, submit(server.http, "audits", model=model, dataset=dataset, label=LABEL), 1800)
+
+
+def job_seconds(server: Server, dataset: str, model: str = "mortgage", repeats: int = 3) -> float:
+    return statistics.median(seconds(run_audit, server, dataset, model) for _ in range(repeats))
+
+
+def peak_megabytes(pid: int) -> float:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024 / 1e6
+
+
+def one_worker(folder: str) -> None:
+    heading(f"An audit job of {ROWS:,} rows on a logistic model, on SQLite")
+    frame, problem = mortgage_applicants(ROWS), wayin.load(mortgage_document()).problem
+    library = median_seconds(lambda: audit(problem, as_table(frame), AuditOptions(label=LABEL)), 3)
+    with Server(folder) as server:
+        large, small = upload(server.http, frame), upload(server.http, frame[: ROWS // 10])
+        run_audit(server, "example")
+        tenth, whole = job_seconds(server, small), job_seconds(server, large)
+        (worker,) = psutil.Process(server.process.pid).children()
+        figure("the library call", duration(library))
+        figure("the job", duration(whole))
+        figure("a job of a tenth of the rows", duration(tenth))
+        figure("a job of 1,000 rows", duration(job_seconds(server, "example")))
+        target("job / library call", whole / library, at_most=2)
+        target("ten times the rows / a tenth", whole / tenth, at_most=11)
+        target("the worker's peak memory, MB", peak_megabytes(worker.pid), at_most=1000)
+        target("the API's peak memory, with the upload, MB", peak_megabytes(server.process.pid), at_most=1000)
+
+
+def two_workers(folder: str) -> None:
+    heading(f"An audit of {ROWS:,} rows on one and two workers, of one thread each")
+    with Server(folder, serve_worker=False, worker_threads=1) as server:
+        register(server.http, network())
+        dataset = upload(server.http, mortgage_applicants(ROWS))
+
+        def measured(newest: Worker) -> list[float]:
+            while not newest.events("chunk stored"):
+                run_audit(server, "example", "network")
+            return [job_seconds(server, dataset, model, 1) for model in ("mortgage", "network")]
+
+        with Worker(server, "first") as first:
+            alone = measured(first)
+            with Worker(server, "second") as second:
+                together = measured(second)
+    for name, one, two in zip(("logistic", "MLP 1x32"), alone, together, strict=True):
+        figure(f"{name}: one worker, two workers", f"{duration(one)}, {duration(two)}")
+    figure("logistic, where reading and summing up weigh most: speed-up", f"{alone[0] / together[0]:.2f}")
+    target("MLP 1x32: speed-up", alone[1] / together[1], at_least=1.7)
+
+
+def main() -> None:
+    for benchmark in (one_worker, two_workers):
+        with tempfile.TemporaryDirectory() as folder:
+            benchmark(folder)
+
+
+if __name__ == "__main__":
+    main()
