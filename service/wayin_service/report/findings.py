@@ -5,7 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wayin_service.report.wording import Json, between, clipped, counted, decimal, group_name, level, percent, points
+from wayin_service.report.wording import (
+    Json,
+    between,
+    clipped,
+    counted,
+    decimal,
+    group_name,
+    level,
+    percent,
+    points,
+    without_code,
+)
 
 
 class Finding(NamedTuple):
@@ -38,7 +49,7 @@ def _approval(audit: Json) -> Iterator[str]:
     overall = audit["overall"]
     everyone = counted(overall["applicants"], "applicant")
     yield f"The model approves {overall['approved']:,} of {everyone} ({percent(overall['approval_rate'])})."
-    yield from _gap(audit, "approval_rate", "The share approved", is_share=True)
+    yield from _gap(audit, "approval_rate", "By group, the share approved", is_share=True)
 
 
 def _recourse(audit: Json) -> Iterator[str]:
@@ -52,10 +63,10 @@ def _recourse(audit: Json) -> Iterator[str]:
         f"plan that gets them approved, and {stuck:,} {'is' if stuck == 1 else 'are'} proved to have no recourse."
     )
     if overall["undecided"]:
-        yield f"Given the undecided, the share with a plan lies from {between(overall['ranges']['coverage'], percent)}."
+        yield f"Given the undecided, the true share with a plan is {between(overall['ranges']['coverage'], percent)}."
     if all(action["frozen"] for action in audit["assumptions"]["actions"]):
         yield "No feature was allowed to change."
-    yield from _gap(audit, "coverage", "The share with a plan", is_share=True)
+    yield from _gap(audit, "coverage", "By group, the share with a plan", is_share=True)
 
 
 def _shut_out(audit: Json) -> Iterator[str]:
@@ -72,12 +83,12 @@ def _cost(audit: Json) -> Iterator[str]:
     if distribution := audit["overall"]["cost_distribution"]:
         median, high = (decimal(distribution["quantiles"][name]) for name in ("p50", "p90"))
         yield f"Among those with a plan, the median cost is {median} and the 90th percentile is {high}."
-        yield from _gap(audit, "mean_cost", "Mean cost")
+        yield from _gap(audit, "mean_cost", "By group, mean cost")
 
 
 def _burden(audit: Json) -> Iterator[str]:
     yield f"On a scale from 0 (approved) to 1 (no plan), mean burden is {_with_interval(audit, 'burden')}."
-    yield from _gap(audit, "burden", "It")
+    yield from _gap(audit, "burden", "By group, it")
 
 
 def _excess_burden(audit: Json) -> Iterator[str]:
@@ -88,9 +99,9 @@ def _excess_burden(audit: Json) -> Iterator[str]:
             "Set against the same person with another protected value, applicants bear a mean extra burden of "
             f"{_with_interval(audit, 'excess_burden')}."
         )
-        yield from _gap(audit, "excess_burden", "It")
+        yield from _gap(audit, "excess_burden", "By group, it")
     if reason := audit["excess_burden_reason"]:
-        yield reason
+        yield without_code(reason)
 
 
 def _errors(audit: Json) -> Iterator[str]:
@@ -119,6 +130,6 @@ def _gap(audit: Json, figure: str, subject: str, *, is_share: bool = False) -> I
         f"{spell(audit['groups'][name][figure])} for “{group_name(name)}”" for name in (gap["lowest"], gap["highest"])
     )
     size = f"{spell_gap(gap['value'])}{unit} ({level(audit)} interval {between(gap['interval'], spell_gap)})"
-    doubt = "chance" if audit["exact"] else "chance or the unproved results"
+    doubt = "chance" if gap["range"][0] == gap["range"][1] else "chance or the unproved results"
     is_shown = gap["interval"] and gap["interval"][0]
     yield f"{subject} runs from {low} to {high}, a gap of {size}{'' if is_shown else f' that {doubt} could explain'}."

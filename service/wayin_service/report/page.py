@@ -10,7 +10,7 @@ from wayin_service.report import charts, wording
 from wayin_service.report.findings import findings
 from wayin_service.report.wording import Json
 
-_MOST_DRAWN = 12
+_MOST_DRAWN = 16  # as many as fit a printed page
 
 
 def render_audit(audit_json: Json) -> str:

@@ -26,6 +26,11 @@ def clipped(text: str, width: int = 100) -> str:
     return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
 
 
+def without_code(note: str) -> str:
+    """Turn the names of fields in the library's notes into words, for readers who never see the JSON."""
+    return re.sub(r"(?<= )`([a-z_]+)`(?=[ .,])", lambda match: match[1].replace("_", " "), note)
+
+
 def group_name(name: str) -> str:
     return "(not recorded)" if name == "null" else clipped(name)
 

@@ -1,0 +1,129 @@
+"""`wayin audit` and `wayin compare`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import wayin
+from wayin_service.cli import arguments as a
+
+
+def audit(
+    model: a.ModelFile,
+    table: a.TableFile,
+    by: a.By = None,
+    label: a.Label = None,
+    favourable: a.Favourable = None,
+    report: Annotated[Path | None, Option(metavar="FILE", help="Write the report, as one HTML page.")] = None,
+    require: Annotated[
+        a.Many,
+        Option(
+            metavar="CONDITION",
+            help="Exit with 3 unless this is proved: 'coverage >= 0.95', 'groups.coverage >= 0.9' (in every group) "
+            "or 'gaps.burden <= 0.05'. May be repeated.",
+        ),
+    ] = None,
+    as_json: a.AsJson = False,
+    rows: a.Rows = None,
+    keep: Annotated[a.Many, a.names_option("Columns to copy into --rows, such as an id.")] = None,
+    freeze: a.Freeze = None,
+    max_actions: a.MaxActions = None,
+    margin: a.Margin = None,
+    scale: a.Scale = None,
+    confidence: a.Confidence = None,
+    engine: a.Engine = None,
+    time_limit: a.TimeLimit = None,
+    more: a.More = None,
+    force: a.Force = False,
+) -> None:
+    """Measure approval, recourse and burden by group."""
+    from wayin_service.cli import files, views
+    from wayin_service.cli.require import NOT_MET, Condition
+    from wayin_service.cli.running import Meter, Outcome, run
+    from wayin_service.report import render_audit
+
+    files.check_rows_name(rows)
+    files.check_outputs([report, rows], [model, table], force=force)
+
+    def work(meter: Meter) -> Outcome:
+        loaded, applicants = files.read_model(model), files.read_applicants(table)
+        options = a.asked(
+            more,
+            by=_one_or_many(a.expand(by, applicants.columns, "--by")),
+            label=label,
+            favourable=favourable,
+            keep=a.expand(keep, applicants.columns, "--keep"),
+            freeze=a.expand(freeze, loaded.document.positions, "--freeze"),
+            max_actions=max_actions,
+            margin=margin,
+            lambda_=scale,
+            confidence=confidence,
+            engine=engine,
+            time_limit=time_limit,
+        )
+        conditions = [Condition.parse(text, has_label=bool(options.get("label"))) for text in require or ()]
+        result = loaded.audit(applicants, control=meter.begin("Auditing", len(applicants)), **options)
+        written = {report: render_audit(result.summary).encode()} if report else {}
+        written |= {rows: files.rows_file(rows, result.rows)} if rows else {}
+        verdicts = [condition.judge(result.summary) for condition in conditions]
+        return Outcome(
+            views.audit_view(result.summary),
+            result.summary if as_json else None,
+            written,
+            remarks=[sentence for _, sentence in verdicts],
+            status=0 if all(is_met for is_met, _ in verdicts) else NOT_MET,
+        )
+
+    run(work)
+
+
+def compare(
+    models: Annotated[list[Path], Argument(metavar="MODELS", help="Model documents.")],
+    table: a.TableFile,
+    by: a.By = None,
+    label: a.Label = None,
+    favourable: a.Favourable = None,
+    approval_rate: Annotated[
+        float | None, Option(metavar="SHARE", help="The rate to bring every model to.  [default: the first model's]")
+    ] = None,
+    as_json: a.AsJson = False,
+    freeze: a.Freeze = None,
+    max_actions: a.MaxActions = None,
+    scale: a.Scale = None,
+    engine: a.Engine = None,
+    time_limit: a.TimeLimit = None,
+    more: a.More = None,
+) -> None:
+    """Set models side by side on one table."""
+    from wayin_service.cli import files, views
+    from wayin_service.cli.running import Meter, Outcome, run
+
+    def work(meter: Meter) -> Outcome:
+        applicants, loaded = files.read_applicants(table), [files.read_model(path) for path in models]
+        options = a.asked(
+            more,
+            by=_one_or_many(a.expand(by, applicants.columns, "--by")),
+            label=label,
+            favourable=favourable,
+            approval_rate=approval_rate,
+            freeze=a.expand(freeze, loaded[0].document.positions, "--freeze"),
+            max_actions=max_actions,
+            lambda_=scale,
+            engine=engine,
+            time_limit=time_limit,
+        )
+        control = meter.begin("Comparing", 2 * len(loaded) * len(applicants))
+        result = wayin.compare(loaded, applicants, control=control, **options).to_json()
+        names = [model.name for model in loaded]
+        titles = names if len(set(names)) == len(names) else list(map(str, models))
+        return Outcome(views.comparison_view(result, titles), result if as_json else None)
+
+    run(work)
+
+
+def _one_or_many(columns: list[str]) -> str | list[str]:
+    """An audit records its options, and one column is asked for over HTTP by its bare name."""
+    return columns[0] if len(columns) == 1 else columns

@@ -1,0 +1,159 @@
+"""A document's features, from a table and what the command line says about them."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from wayin.errors import InputError, shown
+from wayin.importers.draft import draft_features
+from wayin.model.document import Document
+from wayin.model.features import spelt
+from wayin.model.syntax import Syntax
+from wayin.tables import Table
+from wayin_service.cli.arguments import Many, expand
+from wayin_service.cli.files import read_json
+
+Draft = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Wishes:
+    """The options that `init` and `train` share, under their own names."""
+
+    features: Path | None
+    exclude: Many
+    protected: Many
+    increase: Many
+    decrease: Many
+    change: Many
+    category: Many
+    order: Many
+    bounds: Many
+    step: Many
+    weight: Many
+    rules: Many
+
+    def start(self) -> Draft:
+        """Return the document that `--features` names, without any classifier."""
+        if self.features is None:
+            return {}
+        given = read_json(self.features)
+        given = {"features": given} if isinstance(given, list) else given
+        if not isinstance(given, dict) or "features" not in given:
+            raise InputError("this has no `features`; give a draft from `wayin init`, or a model.", str(self.features))
+        outline(given)
+        return {key: value for key, value in given.items() if key != "classifier"}
+
+    def applied(self, start: Draft, table: Table, *, needed: Collection[str] | None, barred: Iterable[str]) -> Draft:
+        """Return the features and rules. Without a `start` they come from the columns `needed`, or else from all."""
+        rules = [*start.get("rules", ()), *(self.rules or ())]
+        if start:
+            left_out = expand(self.exclude, [feature["name"] for feature in start["features"]], "--exclude")
+            features = {f["name"]: dict(f) for f in start["features"] if f["name"] not in left_out}
+        else:
+            left_out = [*expand(self.exclude, table.columns, "--exclude"), *barred]
+            columns = None if needed is None else self._wanted(table, {*needed, *names_in(rules, "--rule")})
+            features = {f["name"]: f for f in draft_features(table, columns=columns, exclude=left_out)}
+        self._amend(features, table)
+        return {"features": list(features.values()), "rules": rules}
+
+    def _wanted(self, table: Table, needed: set[str]) -> list[str]:
+        for option in ("protected", "increase", "decrease", "change"):
+            needed.update(expand(getattr(self, option), table.columns, f"--{option}"))
+        return [column for column in table.columns if column in needed]
+
+    def _amend(self, features: dict[str, Draft], table: Table) -> None:
+        for option in ("category", "protected"):
+            for name in expand(getattr(self, option), features, f"--{option}"):
+                features[name] = _as_category(features[name], table, f"--{option}")
+                features[name] |= {"protected": True} if option == "protected" else {}
+        for name, text in _settings(self.order, features, "--order"):
+            features[name] = _ordered(_as_category(features[name], table, "--order"), text)
+        for name, text in _settings(self.bounds, features, "--bounds", numbers_only=True):
+            if len(ends := text.split(":")) != 2:
+                raise InputError(f"{shown(text)} is not MIN:MAX; write 0:100, 0: or :100.", "--bounds")
+            features[name] |= {
+                key: _number(end, "--bounds") for key, end in zip(("min", "max"), ends, strict=True) if end
+            }
+        for name, text in _settings(self.step, features, "--step", numbers_only=True):
+            features[name]["step"] = _number(text, "--step")
+        for name, text in _settings(self.weight, features, "--weight"):
+            features[name]["weight"] = _number(text, "--weight")
+        self._allow_actions(features)
+
+    def _allow_actions(self, features: dict[str, Draft]) -> None:
+        seen: dict[str, str] = {}
+        for option, action in (("increase", "increase"), ("decrease", "decrease"), ("change", "any")):
+            for name in expand(getattr(self, option), features, f"--{option}"):
+                feature, fault = features[name], None
+                if seen.setdefault(name, option) != option:
+                    fault = f"is also under --{seen[name]}; keep one, or use --change alone for both ways."
+                elif feature.get("protected"):
+                    fault = "is protected, so no plan may change it; leave it out."
+                elif feature["type"] == "category" and action != "any" and not feature.get("ordered"):
+                    fault = "is a category with no order; give one with --order, or use --change."
+                elif feature["type"] == "number" and not feature.keys() & {"formula", "step"}:
+                    fault = "has no range to move in; give it --bounds and --step."
+                if fault:
+                    raise InputError(f"{shown(name)} {fault}", f"--{option}")
+                feature["action"] = action
+
+
+def outline(draft: Draft) -> Document:
+    """Check a draft, by lending it what it lacks of a document."""
+    blank = {"kind": "linear", "weights": {}, "bias": 0}
+    return Document.parse({"name": "draft", "approve_if": "score > 0"} | draft | {"classifier": blank})
+
+
+def names_in(conditions: Iterable[str], option: str) -> Iterator[str]:
+    for condition in conditions:
+        syntax = Syntax(condition, option)
+        yield from (syntax.name(node) for node in ast.walk(syntax.root) if isinstance(node, ast.Name))
+
+
+def _settings(
+    given: Many, features: dict[str, Draft], option: str, *, numbers_only: bool = False
+) -> Iterator[tuple[str, str]]:
+    for setting in given or ():
+        names, _, text = setting.partition("=")  # no feature's name holds "="
+        if not text:
+            raise InputError(f"{shown(setting)} gives no value; write NAMES=VALUE.", option)
+        for name in expand([names], features, option):
+            if numbers_only and features[name]["type"] != "number":
+                raise InputError(f"{shown(name)} is a category, and this is for numbers; leave it out.", option)
+            yield name, text
+
+
+def _number(text: str, option: str) -> float:
+    try:
+        if math.isfinite(value := float(text)):
+            return int(value) if value.is_integer() and abs(value) < 2**53 else value
+    except ValueError:
+        pass
+    raise InputError(f"{shown(text)} is not a number; write one such as 1000 or 0.5.", option)
+
+
+def _as_category(feature: Draft, table: Table, option: str) -> Draft:
+    if feature["type"] == "category":
+        return feature
+    cells = pd.DataFrame({"cells": table.groups(feature["name"])})
+    try:
+        (drafted,) = draft_features(cells)
+    except InputError:
+        raise InputError(f"{shown(feature['name'])} has too many values for a category; band it.", option) from None
+    return drafted | {key: feature[key] for key in ("name", "label", "weight") if key in feature}
+
+
+def _ordered(feature: Draft, text: str) -> Draft:
+    """Values that the table lacks may be listed, but none that it has may be left out."""
+    known, listed = {spelt(value): value for value in feature["values"]}, [part.strip() for part in text.split(",")]
+    if absent := [value for value in known if value not in listed]:
+        raise InputError(f"{shown(feature['name'])} also has {shown(absent, 200)}; list every value.", "--order")
+    return feature | {"values": [known.get(value, value) for value in listed], "ordered": True}

@@ -1,0 +1,121 @@
+"""`wayin init`."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import wayin
+from wayin.errors import InputError, shown
+from wayin_service.cli import arguments as a
+
+if TYPE_CHECKING:
+    from wayin.tables import Table
+
+_CHECKED_ROWS = 5_000
+_NO_POLICY = (
+    "say who is approved, since a guess could reverse every answer. Write 'probability < 0.3' for a model that "
+    "predicts default, 'probability > 0.5' for one that predicts repayment, or 'score >= 680' for points."
+)
+
+
+def init(
+    table: a.TableFile,
+    model_file: Annotated[
+        Path | None, Argument(metavar="MODEL_FILE", help="A saved XGBoost or LightGBM model, or a points table.")
+    ] = None,
+    approve_if: Annotated[
+        str | None, Option(metavar="CONDITION", help="Who is approved, such as 'probability < 0.3' or 'score >= 680'.")
+    ] = None,
+    protected: a.Protected = None,
+    increase: a.Increase = None,
+    decrease: a.Decrease = None,
+    change: a.Change = None,
+    exclude: a.Exclude = None,
+    category: a.Categories = None,
+    order: a.Order = None,
+    bounds: a.Bounds = None,
+    step: a.Step = None,
+    weight: a.Weight = None,
+    rules: a.Rules = None,
+    features: a.Features = None,
+    scores: Annotated[str | None, Option(metavar="COLUMN", help="The model's own scores, to check against.")] = None,
+    name: a.Name = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="[default: model.json, or draft.json]")
+    ] = None,
+    force: a.Force = False,
+) -> None:
+    """Make a model document from a table and a model file.
+
+    Without a model file it writes a draft of the features, to edit and then pass to --features.
+    """
+    from wayin_service.cli import drafting, files, views
+    from wayin_service.cli.running import Meter, Outcome, run
+    from wayin_service.cli.terminal import Line
+    from wayin_service.report.wording import counted, percent
+
+    target = output or Path("model.json" if model_file else "draft.json")
+    files.check_outputs([target], [table, model_file, features], force=force)
+    wishes = drafting.Wishes(
+        features, exclude, protected, increase, decrease, change, category, order, bounds, step, weight, rules
+    )
+
+    def work(meter: Meter) -> Outcome:
+        applicants, start = files.read_applicants(table), wishes.start()
+        draft = {"name": table.stem} | start | a.asked(None, name=name, approve_if=approve_if)
+        content, needed = None if model_file is None else model_file.read_bytes(), None
+        if content is not None:
+            needed = _columns_needed(content, applicants, is_drafted=not start)
+            if "approve_if" not in draft:
+                raise InputError(_NO_POLICY, "--approve-if")
+            needed = needed and [*needed, *drafting.names_in([draft["approve_if"]], "--approve-if")]
+        draft |= wishes.applied(start, applicants, needed=needed, barred=[scores] if scores else [])
+        checked = drafting.outline(draft).features
+        frame = applicants.frame(checked)
+        if content is None:
+            return Outcome(views.features_view(checked), files={target: files.document_file(draft)})
+
+        meter.begin("Importing")
+        model = _imported(content, draft, frame, applicants, scores)
+        approved = int(model.decide(frame).approved.sum())
+        share = f"{approved:,} of the table's {counted(len(frame), 'row')} ({percent(approved / len(frame))})"
+        blocks = [
+            *views.features_view(checked),
+            Line(str(model.import_check)),
+            Line(f"“{draft['approve_if']}” approves {share}.", "" if 0 < approved < len(frame) else "yellow"),
+        ]
+        return Outcome(blocks, files={target: files.document_file(model.document.to_json())})
+
+    run(work)
+
+
+def _columns_needed(content: bytes, table: Table, *, is_drafted: bool) -> list[str] | None:
+    """Return the table's columns that the model reads, or None if it was fitted without their names."""
+    from wayin.importers.imports import columns_read
+
+    names = columns_read(content, table.columns)
+    if not is_drafted or all(re.fullmatch(r"(f|Column_)\d+", name) and name not in table.columns for name in names):
+        return None
+    try:
+        return [table.columns[table.position(name)] for name in names]
+    except InputError as error:
+        cure = "If the model's input is worked out from other columns, add it as a formula in --features."
+        raise InputError(f"the model reads {shown(error.field)}, but {error.message} {cure}") from None
+
+
+def _imported(content: bytes, draft: dict[str, Any], frame: Any, table: Table, scores: str | None) -> wayin.Model:
+    try:
+        if scores is None:
+            return wayin.import_model(content, draft, reference=frame[:_CHECKED_ROWS])
+        return wayin.import_model(content, draft, reference=frame, scores=table.numbers(scores))
+    except InputError as error:
+        if error.field == "scores" and scores is None:
+            cure = "Add the model's own predictions to the table, and name their column."
+            raise InputError(f"{error.message} {cure}", "--scores") from None
+        if error.row is not None and (error.field or "").startswith(("scores[", "reference[")):
+            raise InputError(error.message, f"row {table.row_numbers[error.row]}") from None
+        raise

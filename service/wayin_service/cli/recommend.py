@@ -1,0 +1,150 @@
+"""`wayin recommend`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from wayin.errors import InputError, shown
+from wayin_service.cli import arguments as a
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from wayin import Model
+    from wayin.recourse.results import Recommendations
+    from wayin_service.cli.terminal import Block
+
+
+def recommend(
+    model: a.ModelFile,
+    applicants: Annotated[Path, Argument(metavar="APPLICANTS", help="A table, or a .json file of one or a list.")],
+    row: Annotated[
+        list[int] | None, Option(metavar="N", help="Only this row, as a spreadsheet numbers it. May be repeated.")
+    ] = None,
+    plans: Annotated[int | None, Option(metavar="N", help="How many unlike plans to give.  [default: 1]")] = None,
+    reasons: Annotated[bool, Option("--reasons", help="Give each denial's principal reasons.")] = False,
+    baseline: Annotated[
+        int | None, Option(metavar="N", help="The row to measure reasons against.  [default: the best values]")
+    ] = None,
+    why_not: Annotated[bool, Option("--why-not", help="Explain each 'no recourse'.")] = False,
+    freeze: a.Freeze = None,
+    max_actions: a.MaxActions = None,
+    margin: a.Margin = None,
+    engine: a.Engine = None,
+    time_limit: a.TimeLimit = None,
+    more: a.More = None,
+    show: Annotated[int, Option(min=0, metavar="N", help="The most applicants to print.")] = 20,
+    as_json: a.AsJson = False,
+    rows: a.Rows = None,
+    keep: Annotated[a.Many, a.names_option("Columns to show beside the results, such as an id.")] = None,
+    force: a.Force = False,
+) -> None:
+    """Find each denied applicant's cheapest plan."""
+    from wayin_service.cli import files
+    from wayin_service.cli.running import Meter, Outcome, run
+
+    files.check_rows_name(rows)
+    files.check_outputs([rows], [model, applicants], force=force)
+
+    def work(meter: Meter) -> Outcome:
+        loaded = files.read_model(model)
+        people, who = _read(loaded, applicants, keep)
+        options = a.asked(
+            more,
+            plans=plans,
+            reasons=reasons or None,
+            baseline=None if baseline is None else _record(_picked(people, who, [baseline], "--baseline")[0]),
+            why_not=why_not or None,
+            freeze=a.expand(freeze, loaded.document.positions, "--freeze"),
+            max_actions=max_actions,
+            margin=margin,
+            engine=engine,
+            time_limit=time_limit,
+        )
+        if row:
+            people, who = _picked(people, who, row, "--row")
+        try:
+            results = loaded.recommend(people, control=meter.begin("Solving", len(who)), **options)
+        except InputError as error:
+            if error.row is None:
+                raise
+            place = filter(None, [f"row {who['row'].iloc[error.row]}", (error.field or "").partition("].")[2]])
+            raise InputError(error.message, ", ".join(place)) from None
+        written = {rows: files.rows_file(rows, _frame(results, who, options.get("plans", 1)))} if rows else {}
+        return Outcome(_view(results, who, show), results.to_json() if as_json else None, written)
+
+    run(work)
+
+
+def _read(model: Model, path: Path, keep: a.Many) -> tuple[Any, pd.DataFrame]:
+    """Return the applicants, and a frame of what identifies each."""
+    import pandas as pd
+
+    from wayin_service.cli import files
+
+    if path.suffix.lower() == ".json":
+        people = files.read_json(path)
+        people = people if isinstance(people, list) else [people]
+        if not all(isinstance(person, dict) for person in people):
+            raise InputError("give one applicant as {feature: value}, or a list of them.", str(path))
+        who = pd.DataFrame({"row": range(1, len(people) + 1)})
+        for name in a.expand(keep, dict.fromkeys(key for person in people for key in person), "--keep"):
+            who[f"data:{name}"] = [None if person.get(name) is None else str(person[name]) for person in people]
+    else:
+        table = files.read_applicants(path)
+        people, who = table.frame(model.document.features), pd.DataFrame({"row": table.row_numbers})
+        for name in a.expand(keep, table.columns, "--keep"):
+            who[f"data:{name}"] = table.column(name).cells.to_pandas(types_mapper=pd.ArrowDtype).array
+    if who.empty:
+        raise InputError("there are no applicants in it; add some.", str(path))
+    return people, who
+
+
+def _picked(people: Any, who: pd.DataFrame, chosen: Sequence[int], option: str) -> tuple[Any, pd.DataFrame]:
+    places = who.set_index("row").index.get_indexer(chosen).tolist()  # type: ignore[arg-type]
+    if -1 in places:
+        rows = f"they are in rows {who['row'].iloc[0]} to {who['row'].iloc[-1]}"
+        raise InputError(f"row {shown(chosen[places.index(-1)])} holds no applicant; {rows}.", option)
+    return [people[at] for at in places] if isinstance(people, list) else people.iloc[places], who.iloc[places]
+
+
+def _record(one: Any) -> Any:
+    return one[0] if isinstance(one, list) else one.astype(object).where(one.notna(), None).to_dict("records")[0]
+
+
+def _frame(results: Recommendations, who: pd.DataFrame, plans: int) -> pd.DataFrame:
+    frame = who.reset_index(drop=True).join(results.to_frame().reset_index(drop=True))
+    if "reasons" in frame:
+        frame["reasons"] = frame["reasons"].map(" ".join)
+    found = [result.plans for result in results] if plans > 1 else []
+    for at in range(1, plans):
+        frame[f"cost_{at + 1}"] = [some[at].cost if at < len(some) else float("nan") for some in found]
+        frame[f"plan_{at + 1}"] = [some[at].sentence if at < len(some) else None for some in found]
+    return frame
+
+
+def _view(results: Recommendations, who: pd.DataFrame, most: int) -> Iterator[Block]:
+    from wayin_service.cli.terminal import Line
+    from wayin_service.cli.views import recommendation_view
+    from wayin_service.report.charts import STATUSES
+    from wayin_service.report.wording import clipped, counted
+
+    frame = results.to_frame(sentences=False)
+    status = frame["status"].reset_index(drop=True)
+    listed = status.index if len(status) <= most else status.index[status != "approved"]
+    for at in listed[:most].tolist():
+        number, *kept = (str(who[column].iloc[at]) for column in who)
+        yield from recommendation_view(", ".join([f"Row {number}", *map(clipped, kept)]), results[at])
+    if len(listed) > most:
+        yield Line(f"… and {len(listed) - most:,} more who are denied. Use --rows FILE, --json or --show N.")
+    if len(status) > 1:
+        counts = status.value_counts()
+        parts = (f"{counts[name]:,} {title.lower()}" for name, title in STATUSES.items() if counts[name])
+        yield Line()
+        yield Line(f"{counted(len(status), 'applicant')}: {', '.join(parts)}.")
+    if unproved := int((~frame["optimal"]).sum()):
+        yield Line(f"Time ran out before {counted(unproved, 'plan')} could be proved cheapest.", "yellow")

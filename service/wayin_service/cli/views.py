@@ -1,0 +1,157 @@
+"""Results as lines and tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from wayin.model.features import Category, Feature, spelt
+from wayin.recourse.results import Recommendation
+from wayin_service.cli.terminal import Block, Grid, Line
+from wayin_service.report.findings import findings
+from wayin_service.report.page import chosen_groups
+from wayin_service.report.wording import Json, as_written, clipped, count, counted, decimal, group_name, percent
+
+_MOST_GROUPS = 40
+_MOST_FEATURES = 60
+_NAME_WIDTH = 60
+_GROUP_COLUMNS = {
+    "applicants": ("Rows", count),
+    "approved": ("Approved", count),
+    "recourse": ("With\nrecourse", count),
+    "no_recourse": ("No\nrecourse", count),
+    "undecided": ("Undecided", count),
+    "coverage": ("Coverage", percent),
+    "mean_cost": ("Mean\ncost", decimal),
+    "burden": ("Burden", decimal),
+    "excess_burden": ("Excess\nburden", decimal),
+}
+_MODEL_ROWS = {
+    "approval_rate": ("Approved", percent),
+    "approval_ratio": ("Approval ratio, lowest to highest", decimal),
+    "balanced_loss": ("Balanced error", percent),
+    "coverage": ("Coverage", percent),
+    "mean_cost": ("Mean cost", decimal),
+    "burden": ("Burden", decimal),
+    "excess_burden": ("Excess burden", decimal),
+    "coverage_gap": ("Gap in coverage", percent),
+    "cost_gap": ("Gap in mean cost", decimal),
+    "burden_gap": ("Gap in burden", decimal),
+    "prediction": ("Prediction", decimal),
+    "rmse": ("RMSE", decimal),
+    "rho_eco": ("Rho, equal opportunity", decimal),
+    "rho_cf": ("Rho, counterfactual", decimal),
+    "kl": ("KL between groups", decimal),
+}
+_MOVES = {"none": "", "increase": "can rise", "decrease": "can fall", "any": "can change"}
+
+
+def audit_view(audit: Json) -> Iterator[Block]:
+    by = f", by {' and '.join(audit['by'])}" if audit["by"] else ""
+    yield Line(f"Audit of {audit['model_name']} on {counted(audit['rows'], 'row')}{by}", "bold")
+    yield Line()
+    groups = chosen_groups(audit, _MOST_GROUPS)
+    parts = [("Everyone", audit["overall"]), *((group_name(name), group) for name, group in groups.items())]
+    columns = {name: of for name, of in _GROUP_COLUMNS.items() if name != "undecided" or audit["overall"][name]}
+    rows = [[title, *(spell(part[name]) for name, (_, spell) in columns.items())] for title, part in parts]
+    yield Grid(["Group", *(heading for heading, _ in columns.values())], rows)
+    if left_out := len(audit["groups"]) - len(groups):
+        yield Line(f"… and {counted(left_out, 'more group')}, which --json and --report list.")
+    yield Line()
+    for topic, text in findings(audit):
+        yield Line(topic, "bold")
+        yield Line(text, indent=2)
+    yield from _notes(note for note in audit["notes"] if note != audit["excess_burden_reason"])
+
+
+def recommendation_view(title: str, result: Recommendation) -> Iterator[Block]:
+    yield Line(f"{title}: {result.status.replace('_', ' ')} (score {result.score:.6g})", "bold")
+    for reason in result.reasons or ():
+        yield Line(f"Reason: {reason.sentence}", indent=2)
+    for rule in result.broken_rules:
+        yield Line(f"Breaks the rule: {rule}", indent=2)
+    for plan in result.plans:
+        proof = "" if plan.optimal else ", not proved cheapest"
+        yield Line(f"{plan.sentence} (cost {decimal(plan.cost)}{proof})", indent=2)
+    if result.why_not:
+        yield Line(result.why_not.sentence, indent=2)
+    if result.status == "undecided":
+        yield Line("Time ran out with neither a plan nor a proof of none; raise --time-limit.", indent=2)
+
+
+def features_view(features: Sequence[Feature]) -> Iterator[Block]:
+    def role(feature: Feature) -> str:
+        return "protected" if isinstance(feature, Category) and feature.protected else _MOVES[feature.action]
+
+    first = sorted(features, key=lambda feature: not role(feature))[:_MOST_FEATURES]
+    yield Grid(["Feature", "Role", "Values"], [[clipped(f.name, _NAME_WIDTH), role(f), _values(f)] for f in first], 3)
+    if len(features) > len(first):
+        yield Line(f"… and {counted(len(features) - len(first), 'more feature')}.")
+    yield Line()
+    yield from missing_roles(features)
+
+
+def missing_roles(features: Sequence[Feature]) -> Iterator[Block]:
+    if not any(feature.actionable for feature in features):
+        yield Line("Nothing can change, so nobody has recourse. Use --increase, --decrease or --change.", "yellow")
+    if not any(isinstance(feature, Category) and feature.protected for feature in features):
+        yield Line("Nothing is protected, so there are no groups or twins. Use --protected.", "yellow")
+
+
+def training_view(training: Json) -> Iterator[Block]:
+    fitted, held_out = training["rows"]["training"], training["rows"]["held_out"]
+    yield Line(f"Trained {training['name']} on {fitted:,} rows, and measured it on {held_out:,} others", "bold")
+    yield Line()
+    yield _side_by_side(["Trained", "Accuracy only"], [training["figures"][name] for name in ("trained", "baseline")])
+    yield from _notes(training["notes"])
+
+
+def adjustment_view(adjustment: Json) -> Iterator[Block]:
+    yield Line(f"Made {adjustment['name']} by the method {adjustment['method']}", "bold")
+    yield Line()
+    names = [clipped(name, _NAME_WIDTH) for name in adjustment["protected"]]
+    rows = [
+        [
+            *(clipped(spelt(value), _NAME_WIDTH) for value in group["values"]),
+            count(group["rows"]),
+            percent(group["share"]),
+        ]
+        for group in adjustment["groups"]
+    ]
+    yield Grid([*names, "Rows", "Share"], rows, len(names))
+    yield from _notes(adjustment["notes"])
+
+
+def comparison_view(comparison: Json, titles: Sequence[str]) -> Iterator[Block]:
+    headings = [clipped(title, 30).replace("\n", " ") for title in titles]
+    yield Line("At their own cut-offs", "bold")
+    yield _side_by_side(headings, comparison["own_cutoff"])
+    yield Line()
+    yield Line(f"With cut-offs moved to approve {percent(comparison['approval_rate'])}", "bold")
+    yield _side_by_side(headings, comparison["equal_approval"], ("prediction", "rmse", "rho_eco", "rho_cf", "kl"))
+    yield from _notes(comparison["notes"])
+
+
+def _side_by_side(
+    headings: Sequence[str], models: Sequence[Mapping[str, float | None]], skipped: Sequence[str] = ()
+) -> Grid:
+    rows = [
+        [title, *(spell(model.get(name)) for model in models)]
+        for name, (title, spell) in _MODEL_ROWS.items()
+        if name not in skipped and any(model.get(name) is not None for model in models)
+    ]
+    return Grid(["", *headings], rows)
+
+
+def _notes(notes: Iterable[str]) -> Iterator[Block]:
+    for note in notes:
+        yield Line()
+        yield Line(f"Note: {note}")
+
+
+def _values(feature: Feature) -> str:
+    if isinstance(feature, Category):
+        return clipped((" < " if feature.ordered else ", ").join(map(spelt, feature.values)), _NAME_WIDTH)
+    if feature.min is None or feature.max is None:
+        return clipped(feature.formula or "a number", _NAME_WIDTH)
+    step = f" in steps of {as_written(feature.step)}" if feature.step and feature.actionable else ""
+    return f"{as_written(feature.min)} to {as_written(feature.max)}{step}"
