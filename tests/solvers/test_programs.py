@@ -17,7 +17,7 @@ from wayin.lowering.integer.sums import Sum, mix
 
 def solutions(engine, program, watched):
     found = set()
-    with engine.start(SimpleNamespace(program=program, objective={}), Clock(30, Stop()), False) as solver:
+    with engine.start(SimpleNamespace(program=program, objective={}), Clock(30, Stop()), True) as solver:
         while (values := solver.step(0, 0).values) is not None:
             found.add(tuple(value.at(values) for value in watched))
             changes = [value - value.at(values) for value in watched]

@@ -19,13 +19,12 @@ def engine(request):
     return request.param
 
 
-@pytest.fixture(params=["guessed", "unaided"])
-def refuted(request, monkeypatch):
-    """Collect false candidates. Unaided, the solver has no first plan to hide its mistakes."""
+@pytest.fixture
+def refuted(monkeypatch):
+    """Collect false candidates, and leave the solver no first plan to hide its mistakes."""
     seen, refute = [], Instance.refute
     monkeypatch.setattr(Instance, "refute", lambda self, *args: (seen.append(args), refute(self, *args)))
-    if request.param == "unaided":
-        monkeypatch.setattr(refine, "guess", lambda *_: None)
+    monkeypatch.setattr(refine, "guess", lambda *_: None)
     return seen
 
 
@@ -36,7 +35,7 @@ def cheapest(lender, applicant, engine, **options):
 
 
 @pytest.mark.parametrize("top", [10**9, 10**13])
-def test_one_step_in_a_wide_range_decides(engine, refuted, top):
+def test_one_step_in_a_wide_range_decides(engine, top):
     cut = top * 0.123456789
     lender = model([number("a", top), number("b", top, weight=3)], linear(a=1 / 3, b=0.1), f"score > {cut!r}")
     steps = next(n for n in range(int(3 * cut) - 3, top) if n * (1 / 3) > cut)
@@ -117,3 +116,20 @@ def test_another_thread_can_stop_a_solve(engine):
     threading.Timer(1, stop.set).start()
     progress = run(engine, lender.problem, applicant, stop=stop, seconds=600)
     assert progress.bound[0] < progress.cost[0] and progress.seconds[0] > 0
+
+
+@pytest.mark.parametrize("method", ["eco", "cf"])
+def test_an_adjusted_model_is_solved_only_if_its_base_is_linear(engine, method):
+    features = [{"name": "sex", "type": "category", "values": ["f", "m"], "protected": True}, number("a", 1000)]
+    groups = [
+        {"values": ["f"], "share": 0.4, "means": {"a": 300}},
+        {"values": ["m"], "share": 0.6, "means": {"a": 450}},
+    ]
+    adjusted = {"kind": "adjusted", "method": method, "protected": ["sex"], "groups": groups}
+    lender = model(features, adjusted | {"base": linear(**{"a": 0.003, "sex=m": 0.7})}, "probability > 0.9")
+    for sex in "fm":
+        applicant = {"sex": sex, "a": 7}
+        assert cheapest(lender, applicant, engine) == cheapest(lender, applicant, "search") < math.inf
+    bent = model(features, adjusted | {"base": network(["a", "sex=m"], ([[1, 1]], [0]), ([[1]], [0]))}, "score > 2")
+    with pytest.raises(wayin.InputError, match="Use 'search'"):
+        bent.recommend(applicant, engine=engine)

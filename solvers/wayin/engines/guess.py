@@ -40,7 +40,7 @@ def guess(task: Task, applicant: Applicant, offer: Offer) -> None:
                 elif sign * (reached - raw) > 0:
                     options.append((sign * (reached - raw) / extra, index, count, extra, reached))
         if approved:
-            best = min(best, _trim(min(approved)[2], offer))
+            best = min(best, trim(min(approved)[2], offer))
         if not options:
             return
         _, index, plan[index], extra, raw = max(options)
@@ -63,7 +63,7 @@ def _counts(task: Task, applicant: Applicant, feature: int) -> Sequence[float]:
     return sorted({float(int(end / 2**halving)) for end in ends for halving in range(_HALVINGS)} - {0.0}, key=abs)
 
 
-def _trim(plan: Plan, offer: Offer) -> float:
+def trim(plan: Plan, offer: Offer) -> float:
     """Bisect each action back towards nothing while the plan stays approved, and return the cost."""
     for index, count in _moved(plan):
         if offer(_with(plan, index, math.nan))[0] < math.inf:

@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from wayin.engines.guess import guess, stretch
+from wayin.engines.guess import guess, stretch, trim
 from wayin.engines.protocol import NAMES, TIE, Batch, Progress, Stop
 from wayin.lowering.integer.instance import Instance
 from wayin.lowering.integer.state import Applicant
@@ -45,7 +45,7 @@ class Clock:
 
 class Step(NamedTuple):
     values: Sequence[int] | None  # a solution, by variable
-    low: int  # no solution has a lower objective
+    low: int  # no plan costs fewer grains
 
 
 class Solver(Protocol):
@@ -129,7 +129,7 @@ class Attempt:
             if ceiling > (ceiling := min(budget, self.cost)):
                 high = min(high, math.ceil(Fraction(ceiling) * _CHEAPER / grain) - 1)
                 if narrows:
-                    instance.narrow(high * grain if instance.is_cost_exact else Fraction(ceiling) * _CHEAPER)
+                    instance.narrow(Fraction(ceiling) * _CHEAPER)
             if low > high or self.bound >= ceiling * (1 - TIE / 2):
                 self.bound = ceiling
                 return
@@ -151,6 +151,8 @@ class Attempt:
                 cap = min(spent, Fraction(min(budget, self.cost))) * _CHEAPER
                 if reached * grain < cap:
                     instance.cap_cost(cap)
+            elif not any_plan:
+                trim(plan, self._offer)  # a solver's first solutions overshoot by far
 
     def _offer(self, plan: list[float]) -> tuple[float, float]:
         self.clock.tick()

@@ -42,21 +42,24 @@ def _degree(problem: Problem, formula: Formula) -> int:
 
 
 class Bisection:
-    def __init__(self, backend: Solver, instance: Instance, clock: Clock) -> None:
-        self._backend, self._objective, self._clock = backend, instance.objective, clock
+    def __init__(self, backend: Solver, instance: Instance, clock: Clock, any_plan: bool) -> None:
+        self._backend, self._instance, self._clock, self._any_plan = backend, instance, clock, any_plan
         self._translation = Translation(instance.program, backend.append_formula)
         self._has_solution = False
         self._high: int | None = None
 
     def step(self, low: int, high: int) -> Step:
-        translation = self._translation
+        translation, instance = self._translation, self._instance
+        probe, is_probed = high, instance.program.variable()
+        if self._has_solution and not self._any_plan:  # until then, one call either finds one or settles the matter
+            probe = (low + high) // 2
+            instance.narrow((probe + 1) * instance.grain, is_probed)
         translation.catch_up()
         if high != self._high:
-            translation.at_most(self._objective, high, ())
+            translation.at_most(instance.objective, high, ())
             self._high = high
-        # With no solution in hand, one call either finds one or settles the matter.
-        probe, assumed = (low + high) // 2 if self._has_solution else high, translation.circuit.fresh()
-        translation.at_most(self._objective, probe, [assumed])
+        (assumed,) = translation.literals([is_probed])
+        translation.at_most(instance.objective, probe, [assumed])
         translation.flush()
         if not self._decide(assumed):
             return Step(None, probe + 1)
@@ -75,4 +78,4 @@ class Bisection:
 @contextmanager
 def start(instance: Instance, clock: Clock, any_plan: bool) -> Iterator[Bisection]:
     with Solver(_BACKEND) as backend:
-        yield Bisection(backend, instance, clock)
+        yield Bisection(backend, instance, clock, any_plan)

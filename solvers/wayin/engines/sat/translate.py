@@ -53,14 +53,14 @@ class Translation:
         circuit = self.circuit
         match statement:
             case Clause(literals):
-                circuit.clause(self._literals(literals))
+                circuit.clause(self.literals(literals))
             case ExactlyOne(literals):
-                circuit.exactly_one(self._literals(literals))
+                circuit.exactly_one(self.literals(literals))
             case Row(terms, low, high, when):
                 if low is not None:
-                    self.at_most({variable: -c for variable, c in terms.items()}, -low, self._literals(when))
+                    self.at_most({variable: -c for variable, c in terms.items()}, -low, self.literals(when))
                 if high is not None:
-                    self.at_most(terms, high, self._literals(when))
+                    self.at_most(terms, high, self.literals(when))
             case Relu(target, terms, constant, shift):
                 width = max(shift, *(abs(end + constant).bit_length() for end in self._program.span(terms)))
                 *bits, is_negative = self._add(terms, constant, width + 1)  # in two's complement
@@ -69,7 +69,7 @@ class Translation:
             case _:
                 raise AssertionError("only formulas that are not linear have products")
 
-    def _literals(self, literals: Sequence[int]) -> list[int]:
+    def literals(self, literals: Sequence[int]) -> list[int]:
         return [n if abs(n) == TRUE else self._number(n)[0] if n > 0 else -self._number(-n)[0] for n in literals]
 
     def _number(self, variable: int) -> Bits:

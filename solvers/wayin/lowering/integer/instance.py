@@ -54,17 +54,20 @@ class Instance:
         cost = self.moves.cost
         self.grain = Fraction(math.gcd(*cost.terms.values()) or 1, cost.denominator)
         size = Fraction(program.size(cost.terms), cost.denominator)
-        self.is_cost_exact = size < self.grain * 2**WORD
-        if not self.is_cost_exact:
+        self._is_cost_exact = size < self.grain * 2**WORD
+        if not self._is_cost_exact:
             self.grain = size / 2**WORD
         self.objective = _in_grains(cost, self.grain).terms  # never more than the cost, in grains
         self._fine: tuple[Fraction, Sum] | None = None
 
-    def narrow(self, ceiling: Fraction) -> None:
-        """Draw what follows from looking only for plans that cost no more than `ceiling`."""
+    def narrow(self, below: Fraction, *when: int) -> None:
+        """Draw what follows, if all of `when` hold, from looking only for plans that cost less than `below`."""
         if not self.task.tables.scorer.is_forest:
+            most = (math.ceil(below / self.grain) - 1) * self.grain if self._is_cost_exact else below
+            spare = -self.moves.cost + most
+            narrow(self.program, spare, ZERO, *when)  # what the cap implies on its own
             for cutoff, literal in self._claims:
-                narrow(self.program, cutoff.slack(self._score.raw)[0], -self.moves.cost + ceiling, literal)
+                narrow(self.program, cutoff.slack(self._score.raw)[0], spare, literal, *when)
 
     def cap_cost(self, ceiling: Fraction) -> None:
         """Rule out plans that cost more than `ceiling`, to one part in 2^50, where the objective is too coarse to."""

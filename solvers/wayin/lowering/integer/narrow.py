@@ -13,8 +13,8 @@ from wayin.lowering.integer.program import Program
 from wayin.lowering.integer.sums import Sum, mix
 
 
-def narrow(program: Program, slack: Sum, spare: Sum, when: int) -> None:
-    """Bound the variables, given that `spare` ≥ 0, and `slack` ≥ 0 if `when` holds.
+def narrow(program: Program, slack: Sum, spare: Sum, *when: int) -> None:
+    """Bound the variables, given that `spare` and `slack` are at least zero if all of `when` hold.
 
     slack + price × spare ≥ 0 follows for any price ≥ 0. The best price leaves that sum the least room, and no
     variable can then stray from its best value by more than the room allows.
@@ -32,8 +32,9 @@ def narrow(program: Program, slack: Sum, spare: Sum, when: int) -> None:
 
     best = total(bisect.bisect_left(range(len(prices) - 1), True, key=lambda index: room(index) <= room(index + 1)))
     left = program.bounds(best.numerator)[1]
+    unless = [-literal for literal in when]
     if left < 0:
-        program.clause(-when)
+        program.clause(*unless)
         return
     tops: dict[tuple[int, int], list[int]] = {}
     for variable, c in best.terms.items():
@@ -42,8 +43,8 @@ def narrow(program: Program, slack: Sum, spare: Sum, when: int) -> None:
     for variable, c in best.terms.items():
         if variable in program.group:
             if max(tops[program.group[variable]]) - c > left:
-                program.clause(-when, -variable)
+                program.clause(*unless, -variable)
         elif c > 0:
-            program.between(Sum({variable: 1}), program.high[variable] - left // c, None, when)
+            program.between(Sum({variable: 1}), program.high[variable] - left // c, None, *when)
         else:
-            program.between(Sum({variable: 1}), None, program.low[variable] + left // -c, when)
+            program.between(Sum({variable: 1}), None, program.low[variable] + left // -c, *when)
