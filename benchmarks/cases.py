@@ -31,7 +31,9 @@ GERMAN_FEATURES = [
     },
     {"name": "duration", "type": "number", "min": 4, "max": 72, "step": 1, "causes": {"credit_amount": 0.0025}},
 ]
-AMOUNTS = {f"bill_amount_{n}": "decrease" for n in range(1, 7)} | {f"payment_amount_{n}": "increase" for n in range(1, 7)}
+AMOUNTS = {f"bill_amount_{n}": "decrease" for n in range(1, 7)} | {
+    f"payment_amount_{n}": "increase" for n in range(1, 7)
+}
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,9 @@ def estimator(kind: str, size: tuple[int, ...], seed: int):
         case "MLP":
             return MLPClassifier(size, max_iter=300, random_state=seed)
         case "XGBoost":
-            return XGBClassifier(n_estimators=size[0], max_depth=size[1], learning_rate=0.1, n_jobs=1, random_state=seed)
+            return XGBClassifier(
+                n_estimators=size[0], max_depth=size[1], learning_rate=0.1, n_jobs=1, random_state=seed
+            )
         case "LightGBM":
             leaves = 2 ** size[1]
             return LGBMClassifier(n_estimators=size[0], max_depth=size[1], num_leaves=leaves, n_jobs=1, verbose=-1)

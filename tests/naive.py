@@ -217,7 +217,9 @@ class Naive:
             actions = dict(pick for pick in picks if pick)
             state = self.follow(own, actions)
             if state is not None and all(self.obeys(rule, own, state) for rule in self.document.get("rules", [])):
-                weighted = (written(self.spec[n].get("weight", 1)) * self.distance(own, n, v) for n, v in actions.items())
+                weighted = (
+                    written(self.spec[n].get("weight", 1)) * self.distance(own, n, v) for n, v in actions.items()
+                )
                 found.append(Outcome(sum(weighted) / Fraction(len(menus) or 1), actions, state, self.score(state)))
         return sorted(found, key=lambda outcome: outcome.cost)
 

@@ -37,7 +37,10 @@ def random_features(rng, sizes):
     job |= {"action": rng.choice(["none", "any", "increase" if ordered else "any"])}
     job |= {"nullable": True} if not ordered and rng.random() < 0.3 else {}
     for index, feature in enumerate(numbers):
-        pulls = {other["name"]: other["step"] for other in numbers[:index]} | {"job=b": 1, "job" if ordered else "job=c": 1}
+        pulls = {other["name"]: other["step"] for other in numbers[:index]} | {
+            "job=b": 1,
+            "job" if ordered else "job=c": 1,
+        }
         slopes = {t: rng.choice([-1, -0.5, 0.3, 0.5, 1, 2]) * feature["step"] / step for t, step in pulls.items()}
         if causes := {term: float(f"{slope:.3g}") for term, slope in slopes.items() if rng.random() < 0.22}:
             feature |= {"causes": causes, "beyond_bounds": rng.choice(["stop", "stop", "refuse"])}

@@ -1,5 +1,52 @@
-"""The `auto` engine."""
+"""The `auto` engine: `search`, handing over to `cpsat` the applicants for whom that is the better bet.
 
-from wayin.engines.search import ENGINE
+`search` bounds one linear row at a time. Where several bind at once, as with shared budgets or a narrow band,
+`cpsat`'s linear programs do better, unless ReLUs or deep trees swamp them. The hand-over comes after a count
+of boxes, not a time, so that the same request always ends with the same engine and the same plan.
+"""
 
-__all__ = ["ENGINE"]
+from __future__ import annotations
+
+import numpy as np
+
+from wayin.engines.protocol import Batch, Progress
+from wayin.engines.registry import engine_named
+from wayin.engines.search import ENGINE as SEARCH
+from wayin.lowering.problem import Problem
+from wayin.lowering.task import Task
+from wayin.model.conditions import Compare, ScoreTest, leaves
+
+_NEVER = 2**62
+_BOXES_WITH_ROWS = 2_500  # about as long as `cpsat` takes to build and solve a small problem
+_BOXES_WITHOUT = 100_000
+_SMALL_FOREST = 5_000  # nodes
+
+
+class AutoEngine:
+    name = "auto"
+
+    def unsupported(self, problem: Problem) -> str | None:
+        return None
+
+    def solve(self, task: Task, batch: Batch, progress: Progress) -> None:
+        boxes = task.problem.derived(_boxes_before_handing_over)
+        if SEARCH.advance(task, batch, progress, boxes) and boxes != _NEVER:
+            engine_named("cpsat").solve(task, batch, progress)
+
+
+def _boxes_before_handing_over(problem: Problem) -> int:
+    scorer = problem.tables.scorer
+    if scorer.members.averages or len(scorer.network.width) > 2 or len(scorer.forest.value) > _SMALL_FOREST:
+        return _NEVER
+    tests = [leaf for clause in problem.policy + problem.rules for leaf in leaves(clause.condition)]
+    formulas = problem.tables.formulas.feature
+    has_band = len({test.high for test in tests if isinstance(test, ScoreTest)}) > 1
+    has_rows = any(
+        len(test.terms) > 1 or np.isin([quantity.feature for quantity, _ in test.terms], formulas).any()
+        for test in tests
+        if isinstance(test, Compare)
+    )
+    return _BOXES_WITH_ROWS if has_band or has_rows else _BOXES_WITHOUT
+
+
+ENGINE = AutoEngine()

@@ -50,7 +50,8 @@ class Progress:
     """What is known of each applicant. An engine starts from it and improves it in place.
 
     `cost == bound` is a proof: of the cheapest plan if finite, and that there is none if infinite. Running
-    out of time leaves `bound < cost`, so it can never be taken for either.
+    out of time leaves `bound < cost`, so it can never be taken for either. A caller who cares only for plans
+    below some cost may start `cost` there with no plan; an engine then finds a cheaper one or raises `bound` to it.
     """
 
     plans: Floats2  # the best plan: a count, or NaN for no action, for each of `Grid.actionable`

@@ -16,7 +16,6 @@ Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH, pattern
 
 _CURES = {
     "missing": "this is required; add it.",
-    "recursion_loop": f"this is nested too deeply; trees may have {limits.TREE_DEPTH} levels.",
     "string_pattern_mismatch": "this holds a control character; remove it.",
 }
 
@@ -43,6 +42,8 @@ def input_error(faults: Sequence[Mapping[str, Any]], data: object) -> InputError
         return InputError(cause.message, ".".join(filter(None, (field, cause.field))) or None)
     if fault["type"] == "extra_forbidden":
         message = f"this key is not known here. {suggestion(fault['loc'][-1], _keys_beside(fault['loc'][:-1]))}"
+    elif "Recursion" in fault["msg"]:
+        message = f"this is nested too deeply; trees may have {limits.TREE_DEPTH} levels."
     else:
         message = _CURES.get(fault["type"]) or f"{fault['msg']}; got {shown(fault['input'])}."
     return InputError(message, field or None)

@@ -23,8 +23,9 @@ class Syntax:
         if len(text) > limits.EXPRESSION_LENGTH:
             raise InputError(f"this is longer than {limits.EXPRESSION_LENGTH:,} characters; shorten it.", field)
         too_deep = InputError(f"this is nested more than {limits.EXPRESSION_DEPTH} deep; simplify it.", field)
+        source = _STRING_OR_BACKTICKS.sub(self._replace, text).strip()
         try:
-            self.root = ast.parse(_STRING_OR_BACKTICKS.sub(self._replace, text).strip(), mode="eval").body
+            self.root = ast.parse(source, mode="eval").body
         except (SyntaxError, ValueError) as error:
             reason = getattr(error, "msg", "it holds an unusable character")
             cure = "Use Python syntax, with backticks around a name that is not an identifier."

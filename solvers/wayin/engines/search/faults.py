@@ -26,7 +26,7 @@ def _is_met(leaves: Leaves, wood: Wood, at: int) -> bool:
 @inline
 def _bit(feature: int) -> int:
     """Features that share a bit only blur the choice of splits."""
-    return 1 << (feature & 63)
+    return 1 << (int(feature) % 62)
 
 
 @kernel

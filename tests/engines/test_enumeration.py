@@ -1,0 +1,70 @@
+"""Every engine against the enumeration, on random models."""
+
+import math
+import os
+import random
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import wayin
+from tests.engines.agreement import assert_agrees
+from tests.engines.random_models import KINDS, random_case
+
+SEEDS = st.integers(0, 2**32)
+
+
+def requests(rng):
+    return [{"plans": 3}, {"max_actions": rng.randint(0, 2)}, {"freeze": ["n0"], "margin": rng.choice([0.25, 1])}]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@settings(max_examples=10)
+@given(seed=SEEDS)
+def test_every_engine_equals_enumeration(kind, seed):
+    rng = random.Random(seed)
+    document, applicants = random_case(rng, kind, sizes=(4, 3, 3, 5))
+    assert_agrees(document, applicants[:2], requests(rng))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@settings(max_examples=30)
+@given(seed=SEEDS)
+def test_search_equals_enumeration_on_more_models(kind, seed):
+    rng = random.Random(seed)
+    document, applicants = random_case(rng, kind)
+    assert_agrees(document, applicants[:3], requests(rng), ["search"])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@settings(max_examples=15)
+@given(seed=SEEDS)
+def test_search_and_cpsat_never_contradict_each_other_on_wide_ranges(kind, seed):
+    rng = random.Random(seed)
+    document, applicants = random_case(rng, kind, [rng.choice([3, 20, 300, 10_000]) for _ in range(5)])
+    model, proved = wayin.load(document), []
+    for engine in ("search", "cpsat"):
+        results = model.recommend(applicants[:3], engine=engine, time_limit=0.3)
+        lows = [math.inf if r.status == "no_recourse" else r.lower_bound or 0 for r in results]
+        highs = [r.plans[0].cost if r.plans else 0 if r.status == "approved" else math.inf for r in results]
+        proved.append((lows, highs))
+    for (lows, _), (_, highs) in (proved, proved[::-1]):
+        assert all(low <= high * (1 + 1e-12) for low, high in zip(lows, highs, strict=True))
+
+
+def test_kernels_give_the_same_answers_uncompiled():
+    """Plain Python also checks every index, which compiled code does not."""
+    script = """
+import random
+from tests.engines.test_enumeration import *
+for seed in range(16):
+    rng = random.Random(seed)
+    document, applicants = random_case(rng, KINDS[seed % 4], sizes=(4, 3, 3, 5))
+    assert_agrees(document, applicants[:2], requests(rng), ["search"])
+"""
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
+    run = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
