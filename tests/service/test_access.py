@@ -19,7 +19,9 @@ from wayin_service.store import Store
 # All that an app's key may reach. None of it returns weights, datasets or records.
 FOR_APPS = {
     ("GET", "/metrics"),
+    ("GET", "/v1/access"),
     ("GET", "/v1/models"),
+    ("GET", "/v1/outlines/{model}"),
     ("POST", "/v1/models/{model}/checks"),
     ("POST", "/v1/models/{model}/decisions"),
     ("POST", "/v1/models/{model}/recommendations"),

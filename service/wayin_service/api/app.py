@@ -12,7 +12,20 @@ from fastapi_offline import FastAPIOffline
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from wayin_service.api import datasets, health, imports, jobs, models, promises, records, solving
+from wayin_service.api import (
+    access,
+    datasets,
+    drafts,
+    health,
+    imports,
+    jobs,
+    models,
+    outlines,
+    promises,
+    records,
+    reports,
+    solving,
+)
 from wayin_service.api.errors import error_response
 from wayin_service.api.front import Front
 from wayin_service.api.openapi import describe
@@ -25,10 +38,14 @@ ROUTERS = (
     solving.router,
     models.router,
     imports.router,
+    drafts.router,
+    outlines.router,
     datasets.router,
     jobs.router,
+    reports.router,
     promises.router,
     records.router,
+    access.router,
     health.router,
 )
 

@@ -23,13 +23,16 @@ from wayin_service.jobs.supervisor import own_worker
 from wayin_service.logs import configure_logs, log
 from wayin_service.settings import Settings
 from wayin_service.store import Store
+from wayin_service.web import add_console
 
 _EXIT_SECONDS = 1.0
 
 
 def build_app(service: Service) -> FastAPI:
     """Return everything that the server serves. The test of access walks these routes."""
-    return create_app(service)
+    app = create_app(service)
+    add_console(app, lambda: service.gate.needs_keys)
+    return app
 
 
 def run_server(settings: Settings) -> None:

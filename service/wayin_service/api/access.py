@@ -1,0 +1,26 @@
+"""What the caller's key may do."""
+
+from __future__ import annotations
+
+from fastapi import Request
+
+from wayin_service.api.answers import Shape
+from wayin_service.api.routing import needs, new_router
+from wayin_service.scopes import SCOPES, Scope, allows
+
+router = new_router("operations")
+
+
+class Access(Shape):
+    key: str | None
+    """The key's name, or null on a service without keys."""
+    scopes: list[Scope]
+    """Every scope that the key includes, its own last."""
+
+
+@router.get("/v1/access")
+@needs("app")
+async def get_access(request: Request) -> Access:
+    """The name and scopes of the key that asks."""
+    key = request.scope["wayin.key"]
+    return Access(key=key and key.name, scopes=[scope for scope in SCOPES if not key or allows(key.scope, scope)])

@@ -1,0 +1,87 @@
+// From a model file and a table to a registered model.
+
+import { getAll, multipart, post } from "../api.js";
+import { fill, h } from "../dom.js";
+import { counted, rounded } from "../format.js";
+import { featureEditor } from "../ui/feature-editor.js";
+import { field, fields, fileBox, form, more, textBox, textIn } from "../ui/forms.js";
+import { latest } from "../ui/latest.js";
+import { card, empty, failure, heading, link, loading } from "../ui/parts.js";
+import { tablePicker } from "../ui/pickers.js";
+
+const POLICIES = [
+  ["probability > 0.5", "The model predicts repayment"],
+  ["probability < 0.5", "The model predicts default"],
+];
+
+function checked(check) {
+  if (!check) return "It is ready to use.";
+  if (check.largest_gap === null) return "Its scores were not compared with its source’s, as none were at hand.";
+  return `It agrees with ${check.compared_with.join(" and ")} on ${counted(check.rows + check.probes, "applicant")}. ` +
+    `The largest gap is ${Number(rounded(check.largest_gap, 2))}.`;
+}
+
+function finish(page, model) {
+  const next = [link(`#/model/${model.id}`, "Read it in words"), link(`#/try/${model.id}`, "Try an applicant", true)];
+  fill(page, heading("Registered"), empty(`${model.name}, version ${model.version}`, checked(model.check), next));
+  page.querySelector("h1").focus();
+}
+
+function corrections(file, draft, registered) {
+  const isMatched = draft.absent.length < draft.columns.filter((column) => column.suggested).length;
+  const added = draft.absent.map((name) => ({ column: name, feature: { name, type: "number" }, suggested: isMatched }));
+  const editor = featureEditor({ ...draft, columns: [...draft.columns, ...added] });
+  const name = textBox("name", file.name.replace(/\.\w+$/, ""), { required: true });
+  const policy = textBox("approve_if", null, { required: true });
+  const [reference, scores] = [fileBox("reference"), textBox("scores")];
+
+  async function submit() {
+    const document = JSON.stringify({ name: name.value, ...editor.read(), approve_if: policy.value });
+    const parts = { file, document, reference: reference.files[0], scores: textIn(scores) };
+    registered(await post("v1/models/import", multipart(parts)));
+  }
+
+  const preset = ([text, meaning]) => h("button", { type: "button", onclick: () => (policy.value = text) }, meaning);
+  return form("Register", submit,
+    card("2. Correct the features",
+      added.length > 0 && h("p.notice", `The model reads ${counted(added.length, "column")} that this table lacks, ` +
+        "listed last. Describe them there, or choose the table that the model was fitted on."),
+      editor.element),
+    card("3. State the policy",
+      fields(
+        field("Name", name, "A name that is in use gets a new version, which then answers for it."),
+        field("Approve if", policy, "The whole policy, such as “score >= 680 and debt < 9000”.")),
+      h("div.actions", h("span.muted", "Start from:"), POLICIES.map(preset)),
+      more("Check the import against your own scores", fields(
+        field("Table with scores", reference, "Applicants, with what your model gave each."),
+        field("Column of scores", scores)))));
+}
+
+export async function registerPage({ signal }) {
+  const tables = tablePicker(await getAll("datasets", signal));
+  const [page, drafted, newest] = [h("div.stack"), h("div"), latest(signal)];
+  const file = fileBox("file", { onchange: draft });
+  const whole = fileBox("document", { required: true });
+  const registered = (model) => finish(page, model);
+
+  async function draft() {
+    const [mine, [chosen], dataset] = [newest(), file.files, tables.control.value];
+    if (!chosen || !dataset) return fill(drafted);
+    fill(drafted, loading("Drafting the features…"));
+    const content = await post("v1/drafts", multipart({ dataset, file: chosen }), mine)
+      .then((answer) => corrections(chosen, answer, registered), (error) => failure(error, draft, "No draft was made"));
+    if (!mine.aborted) fill(drafted, content);
+  }
+
+  tables.watch(draft);
+  return fill(page,
+    heading("Register a model", "Give its file and a table of applicants. Wayin drafts the rest for you to correct."),
+    card("1. Choose the files",
+      h("div.halves",
+        field("Model file", file, "XGBoost (.json or .ubj), LightGBM (.txt), or a scorecard’s points table."),
+        tables.element),
+      more("I already have a Wayin document",
+        form("Register the document", async () => registered(await post("v1/models", whole.files[0])),
+          field("Document", whole, "The JSON that “wayin init” or model.save() writes, as for a scikit-learn model.")))),
+    drafted);
+}

@@ -1,0 +1,27 @@
+import { h } from "../dom.js";
+import { count, decimal, percent } from "../format.js";
+import { card, empty, table } from "../ui/parts.js";
+import { inexact } from "./figures.js";
+
+const COLUMNS = [
+  ["Plans", "records", count],
+  ["Unreadable", "unreadable", count],
+  ["Broken", "broken", count],
+  ["Share broken", "broken_share", percent],
+  ["Beyond repair", "no_recourse", count],
+  ["Mean repair cost", "mean_repair_cost", decimal],
+];
+
+export function driftResult({ overall, groups }) {
+  if (!overall.records) return empty("No plans to check", "A plan is recorded when a call gives its applicant a reference.");
+  const named = Object.entries(groups).flatMap(([feature, values]) =>
+    Object.entries(values).map(([value, group]) => [`${feature}: ${value}`, group]));
+  const rows = [["Everyone", overall], ...named].map(([name, group]) =>
+    [name, ...COLUMNS.map(([, key, write]) => write(group[key]))]);
+  return [
+    inexact(overall),
+    card("Recorded plans under this model",
+      table("Plans by group", ["Group", ...COLUMNS.map(([title]) => title)], rows, "table.numbers"),
+      h("p.hint", "A plan is broken if this model would deny someone who followed it.")),
+  ];
+}

@@ -1,0 +1,26 @@
+import { h } from "../dom.js";
+import { field, select, textBox, textIn } from "../ui/forms.js";
+import { card, heading } from "../ui/parts.js";
+import { modelOptions, outcomePicker } from "../ui/pickers.js";
+import { choiceOf, choices, jobForm } from "./shared.js";
+
+const READS = "It reads each applicant’s group, which some laws forbid.";
+const METHODS = [
+  ["eco", "Equal opportunity (eco)", "The same features get the same score, whatever the group."],
+  ["cf", "Counterfactual fairness (cf)", `The same standing within one’s group gets the same score. ${READS}`],
+  ["ftu", "Baseline: unaware (ftu)", "A new regression without the protected features."],
+  ["fair_learning", "Baseline: fair learning", `A new regression on each feature less its group’s mean. ${READS}`],
+  ["plain", "Baseline: plain", `A new regression on everything. ${READS}`],
+];
+
+export async function adjustPage({ signal, id }) {
+  const { models, tables } = await choices(signal);
+  const [model, name] = [select("model", modelOptions(models), id, { required: true }), textBox("name")];
+  const [method, outcomes] = [choiceOf("method", "Method", METHODS), outcomePicker(tables, false, "The baselines need it.")];
+  const read = () => ({ model: model.value, method: method.read(), name: textIn(name), ...outcomes.read() });
+  return h("div.stack.column",
+    heading("Adjust a model", "Make a fairer copy of a model, with no retraining. The original stays as it is."),
+    jobForm("Start the adjustment", "adjustments", { signal, tables }, read,
+      card(null, field("Model", model), tables.element, method.element, outcomes.element,
+        field("Name of the new model", name, "Blank for the old name followed by the method. A name in use gets a new version."))));
+}
