@@ -36,7 +36,8 @@ def network() -> dict[str, object]:
 
 def run_audit(server: Server, dataset: str, model: str = "mortgage") -> None:
     """From the request to the result, with the checks at submission."""
-    result_of(server.http, submit(server.http, "audits", model=model, dataset=dataset, label=LABEL), 1800)
+    job = submit(server.http, "audits", model=model, dataset=dataset, label=LABEL)
+    result_of(server.http, job, 1800, pause=0.02 if dataset == "example" else 0.1)
 
 
 def job_seconds(server: Server, dataset: str, model: str = "mortgage", repeats: int = 3) -> float:

@@ -110,6 +110,20 @@ def test_records_deleted_in_mid_job_are_left_out(store, drifting, monkeypatch):
     assert (store.jobs.find(job).state, store.jobs.find(job).done) == ("succeeded", 5)
 
 
+def test_a_chunk_that_two_workers_finish_counts_once(store, drifting, monkeypatch):
+    (job, runner), load = drifting, DriftCheck.load
+
+    def overtaken(kind):
+        monkeypatch.setattr(DriftCheck, "load", load)
+        run_next(store, job, Runner(Queue(store, 5), 1, 60))
+
+    run_next(store, job, runner)
+    monkeypatch.setattr(DriftCheck, "load", overtaken)
+    run_next(store, job, runner)
+    found = store.jobs.find(job)
+    assert (found.state, found.done, [task[0] for task in found.tasks.values()]) == ("running", 5, ["finish"])
+
+
 @pytest.mark.parametrize(
     ("error", "code"), [(InputError("Xenia", "by"), "invalid_input"), (KeyError("Xenia"), "internal")]
 )

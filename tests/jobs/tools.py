@@ -32,7 +32,7 @@ def submit(http, path, **body):
     return answer.json()["id"]
 
 
-def job_once(http, job_id, condition, seconds=180):
+def job_once(http, job_id, condition, seconds=180, pause=0.05):
     """Return the job when it first meets `condition`."""
 
     def look():
@@ -43,11 +43,11 @@ def job_once(http, job_id, condition, seconds=180):
             return condition(job) and job
         return None
 
-    return wait_for(look, seconds, 0.05)
+    return wait_for(look, seconds, pause)
 
 
-def result_of(http, job_id, seconds=180):
-    return job_once(http, job_id, lambda job: job["state"] == "succeeded", seconds)["result"]
+def result_of(http, job_id, seconds=180, pause=0.05):
+    return job_once(http, job_id, lambda job: job["state"] == "succeeded", seconds, pause)["result"]
 
 
 def rows_of(http, job_id):
