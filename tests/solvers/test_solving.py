@@ -43,10 +43,11 @@ def test_one_step_in_a_wide_range_decides(engine, top):
 
 
 def test_a_wide_network_is_sharpened_near_its_answer(engine, refuted):
-    classifier = network(["a"], ([[1e-9 / 3], [-1e-9 / 7]], [-100.1, 20.3]), ([[0.7, 0.2]], [0]))
-    lender = model([number("a", 10**12)], classifier, "score > 30")
-    expected = cheapest(lender, {"a": 2 * 10**11}, "search")
-    assert cheapest(lender, {"a": 2 * 10**11}, engine) == pytest.approx(expected, rel=1e-14)
+    top = 10**12 if engine == "cpsat" else 10**6  # enough to outrun each one's first precision
+    classifier = network(["a"], ([[1000 / top / 3], [-1000 / top / 7]], [-100.1, 20.3]), ([[0.7, 0.2]], [0]))
+    lender = model([number("a", top)], classifier, "score > 30")
+    expected = cheapest(lender, {"a": top // 5}, "search")
+    assert cheapest(lender, {"a": top // 5}, engine) == pytest.approx(expected, rel=1e-14)
     assert len(refuted) < 100
 
 

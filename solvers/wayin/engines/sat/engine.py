@@ -17,7 +17,7 @@ from wayin.model.conditions import Formula, Operation
 
 GUARD = -4  # each bit makes refutation much harder, so start coarse and sharpen where candidates fail
 _BACKEND = "minisat22"  # it releases the GIL and keeps to a budget; Glucose and MapleSAT overrun theirs
-_SLICE = 300_000  # propagations between looks at the clock
+_SLICE = 100_000  # propagations between looks at the clock
 
 
 class Sat:
@@ -67,12 +67,22 @@ class Bisection:
         return Step(translation.values(self._backend.get_model()), low)
 
     def _decide(self, assumed: int) -> bool:
-        """Solve in slices of equal work, so that the answer never depends on the time taken."""
-        while True:
+        """Solve in slices of equal work, so that the answer never depends on the time taken.
+
+        Left alone, the solver gets lost in the adders. So a case that outlasts its slice is split on the dearest
+        bit of an action that it leaves open.
+        """
+        bits, cases = self._translation.by_weight(self._instance.objective), [[assumed]]
+        while cases:
             self._clock.tick()
             self._backend.prop_budget(_SLICE)
-            if (is_satisfiable := self._backend.solve_limited([assumed], expect_interrupt=True)) is not None:
-                return bool(is_satisfiable)
+            is_satisfiable = self._backend.solve_limited(case := cases.pop(), expect_interrupt=True)
+            if is_satisfiable:
+                return True
+            if is_satisfiable is None:
+                split = bits[len(case) - 1 :][:1]
+                cases += [[*case, split[0]], [*case, -split[0]]] if split else [case]
+        return False
 
 
 @contextmanager

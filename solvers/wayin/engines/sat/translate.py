@@ -40,6 +40,11 @@ class Translation:
                     values[variable] += 1 << place
         return values
 
+    def by_weight(self, terms: Terms) -> list[int]:
+        """Return the bits of a sum's variables, those that count most first."""
+        weights = {bit: c << place for v, c in terms.items() for place, bit in enumerate(self._number(v))}
+        return sorted(weights, key=weights.__getitem__, reverse=True)
+
     def at_most(self, terms: Terms, high: int, when: Sequence[int]) -> None:
         """If all of the circuit's literals `when` hold, Σ terms ≤ high."""
         if terms and terms[min(terms)] < 0:  # a sum and its negative share one adder
