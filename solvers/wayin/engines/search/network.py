@@ -10,8 +10,9 @@ import math
 
 import numpy as np
 
-from wayin.engines.search.box import PAID, Box, is_fixed
+from wayin.engines.search.box import FOLLOWS, PAID, Box, is_fixed
 from wayin.engines.search.links import line_above_link
+from wayin.engines.search.propagate import moving_range
 from wayin.engines.search.rows import Row, clear
 from wayin.lowering.grid import COMPUTED, NUMBER
 from wayin.lowering.problem import Problem
@@ -359,3 +360,12 @@ def measure_sway(task: Task, point: Point, box: Box, net: Net) -> None:
                         reach, abs(net.linear[column + count, unit] - net.linear[column + int(box.near[f]), unit])
                     )
                 net.sway[f] += weight * reach
+    for position in range(len(grid.movable) - 1, -1, -1):
+        f, forms = grid.movable[position], task.tables.forms
+        if box.role[f] == FOLLOWS and box.high[f] - box.low[f] > 2:  # its causes are better split than a fine effect
+            low, high = moving_range(forms, point, box, grid.effect[f])
+            for term in range(forms.start[grid.effect[f]], forms.start[grid.effect[f] + 1]):
+                cause = forms.feature[term]
+                reach = abs(forms.coefficient[term]) * (box.high[cause] - box.low[cause])
+                net.sway[cause] += net.sway[f] * reach / (high - low)
+            net.sway[f] = 0.0

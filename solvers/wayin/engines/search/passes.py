@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from wayin.engines.search.box import lowest_waiting, pop, push
 from wayin.engines.search.breaches import CLOSED, SPLIT
 from wayin.engines.search.climb import climb
-from wayin.engines.search.network import load_applicant, load_weights, measure_error
-from wayin.engines.search.propagate import measure_needs, open_box
+from wayin.engines.search.network import bound_units, fill_row, load_applicant, load_weights, measure_error
+from wayin.engines.search.propagate import measure_needs, open_box, propagate
+from wayin.engines.search.rows import bound_by_row
 from wayin.engines.search.state import Search, cheaper_than
 from wayin.engines.search.ties import is_linear_exact, linear_spacing
 from wayin.engines.search.visit import visit
@@ -63,6 +64,27 @@ def search_rows(
 
 
 @kernel
+def _guess_cost(task: Task, search: Search, barred: Bools2) -> float:
+    """Return what a plan would cost if no ReLU ever switched: no bound, but a good first budget."""
+    point, box = search.point, search.box
+    for f in task.tables.grid.movable:
+        box.low[f] = box.high[f] = 0.0
+    box.budget = box.base_cost = 0.0
+    for member in range(len(task.tables.scorer.members.share)):
+        bound_units(task, point, box, search.net, member)
+    open_box(task, point, box)
+    box.budget = math.inf
+    for f in task.tables.grid.actionable:
+        box.low[box.modes + f] = box.high[box.modes + f] if task.tables.grid.effect[f] >= 0 else 0.0
+    if not propagate(task, point, box, barred[:0]) or box.is_in_doubt:
+        return math.inf
+    sign = 1.0 if search.own_raw < box.low[box.score] else -1.0
+    fill_row(task, box, search.net, search.row, sign)
+    need = box.low[box.score] if sign > 0 else -box.high[box.score]
+    return float(box.bound) if bound_by_row(task, point, box, search.row, search.sack, need) else math.inf
+
+
+@kernel
 def _solve(
     task: Task,
     search: Search,
@@ -91,8 +113,11 @@ def _solve(
         if search.spacing > 0 and is_linear_exact(task, point, size):
             search.net.error = 0.0
 
-    is_first_try, next_climb = not scorer.is_forest, _FIRST_CLIMB
-    budget, growth, last_effort = math.inf if is_first_try else max(proved, cheapest, dearest / 2048), 2.0, 0
+    budget, growth, last_effort, next_climb = max(proved, cheapest, dearest / 2048), 2.0, 0, _FIRST_CLIMB
+    if not scorer.is_forest:
+        has_relus = len(scorer.network.width) > 2 and not search.reads_formulas and not any_plan
+        budget = max(proved, 1.25 * _guess_cost(task, search, barred) + 2 * cheapest) if has_relus else math.inf
+    is_first_try = budget == math.inf and not scorer.is_forest
     if any_plan:
         is_first_try, budget, next_climb = False, math.inf, 8
         if scorer.is_forest:
