@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 from wayin import limits
 from wayin.errors import InputError
 from wayin.model.features import Level
-from wayin.model.schema import Positive, Real, Schema
+from wayin.model.schema import ByName, Many, Positive, Real, Schema
 
 
 class _Classifier(Schema):
@@ -23,20 +23,20 @@ class _Classifier(Schema):
 
 class Linear(_Classifier):
     kind: Literal["linear"]
-    weights: dict[str, Real]
+    weights: ByName[Real]
     bias: Real
 
 
 class Layer(Schema):
-    weights: list[list[Real]] = Field(min_length=1)
+    weights: Many[Many[Real]] = Field(min_length=1)
     """One row for each unit, with one weight for each input."""
-    bias: list[Real]
+    bias: Many[Real]
 
 
 class Mlp(_Classifier):
     kind: Literal["mlp"]
-    inputs: list[str] = Field(min_length=1)
-    layers: list[Layer] = Field(min_length=1, max_length=limits.LAYERS)
+    inputs: Many[str] = Field(min_length=1)
+    layers: Many[Layer] = Field(min_length=1, max_length=limits.LAYERS)
 
     @model_validator(mode="after")
     def _shapes_fit(self) -> Self:
@@ -62,7 +62,7 @@ class Node(TypedDict, total=False):
     value: Real
     term: str
     threshold: Annotated[float, Field(strict=True, allow_inf_nan=False)]
-    values: list[Level | None]
+    values: Many[Level | None]
     missing: Literal["left", "right"]
     left: Node
     right: Node
@@ -71,14 +71,14 @@ class Node(TypedDict, total=False):
 class Trees(_Classifier):
     kind: Literal["trees"]
     base: Real
-    trees: list[Node]
+    trees: Many[Node]
     divisor: Positive = 1.0
 
 
 class Card(Schema):
-    edges: list[Real] | None = Field(default=None, max_length=10 * limits.CATEGORY_VALUES)
+    edges: Many[Real] | None = Field(default=None, max_length=10 * limits.CATEGORY_VALUES)
     """For a number. A value equal to an edge falls in the upper bin."""
-    points: list[Real] | dict[str, Real]
+    points: Many[Real] | ByName[Real]
     missing: Real | None = None
 
     @model_validator(mode="after")
@@ -102,10 +102,10 @@ Plain = Linear | Mlp | Trees | Scorecard
 
 
 class Group(Schema):
-    values: list[Level]
+    values: Many[Level]
     """One value for each of the adjusted model's protected features."""
     share: Annotated[Real, Field(gt=0, le=1)]
-    means: dict[str, Real] = Field(default_factory=dict)
+    means: ByName[Real] = Field(default_factory=dict)
     """For `cf`, the group's mean of each number, and of each `category=value`, that the base reads."""
 
 
@@ -115,8 +115,8 @@ class Adjusted(Schema):
     kind: Literal["adjusted"]
     method: Literal["eco", "cf"]
     base: Annotated[Plain, Field(discriminator="kind")]
-    protected: list[str] = Field(min_length=1)
-    groups: list[Group] = Field(min_length=1, max_length=limits.ADJUSTED_GROUPS)
+    protected: Many[str] = Field(min_length=1)
+    groups: Many[Group] = Field(min_length=1, max_length=limits.ADJUSTED_GROUPS)
 
     @property
     def link(self) -> Literal["logistic", "identity"]:

@@ -29,11 +29,11 @@ class Document(Schema):
 
     format: Literal[1] = 1
     name: Name
-    features: tuple[Feature, ...] = Field(min_length=1, max_length=limits.FEATURES)
+    features: tuple[Feature, ...] = Field(min_length=1, max_length=limits.FEATURES, fail_fast=True)
     classifier: Classifier
     approve_if: str
     """The whole policy, such as `score > 0`."""
-    rules: tuple[str, ...] = Field(default=(), max_length=limits.RULES)
+    rules: tuple[str, ...] = Field(default=(), max_length=limits.RULES, fail_fast=True)
     """Conditions that must hold after a plan."""
 
     @field_validator("features")

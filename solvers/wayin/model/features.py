@@ -10,7 +10,7 @@ from pydantic import Field, StrictBool, StrictInt, StrictStr, field_validator, m
 
 from wayin import limits
 from wayin.errors import InputError, shown, suggestion
-from wayin.model.schema import Name, Positive, Real, Schema
+from wayin.model.schema import ByName, Name, Positive, Real, Schema
 
 Level = StrictBool | Annotated[StrictInt, Field(ge=-(2**53), le=2**53)] | StrictStr
 Value = float | str | bool | None
@@ -57,12 +57,12 @@ class Number(_Feature):
     min: Real | None = None
     max: Real | None = None
     step: Positive | None = None
-    causes: dict[str, Real] = Field(default_factory=dict)
+    causes: ByName[Real] = Field(default_factory=dict)
     """Term → slope, kept to six significant digits."""
     beyond_bounds: Literal["stop", "refuse"] = "stop"
     fill: Real | None = None
     """What the classifier reads when the value is missing."""
-    special: tuple[Real, ...] = Field(default=(), max_length=limits.CATEGORY_VALUES)
+    special: tuple[Real, ...] = Field(default=(), max_length=limits.CATEGORY_VALUES, fail_fast=True)
     """Codes outside the bounds, which the classifier reads as they are and expressions read as missing."""
     formula: str | None = None
 
@@ -96,7 +96,7 @@ class Number(_Feature):
 
 class Category(_Feature):
     type: Literal["category"]
-    values: tuple[Level, ...] = Field(min_length=1, max_length=limits.CATEGORY_VALUES)
+    values: tuple[Level, ...] = Field(min_length=1, max_length=limits.CATEGORY_VALUES, fail_fast=True)
     """The allowed values, lowest first if ordered."""
     ordered: StrictBool = False
     protected: StrictBool = False

@@ -26,7 +26,7 @@ class Options(Schema):
     engine: EngineName = "auto"
     time_limit: Annotated[Real, Field(gt=0, le=limits.TIME_LIMIT)] = 5.0
     """Seconds for each applicant."""
-    freeze: tuple[str, ...] = Field(default=(), max_length=limits.FEATURES)
+    freeze: tuple[str, ...] = Field(default=(), max_length=limits.FEATURES, fail_fast=True)
     """Features that will not be acted on or held. They still follow their causes."""
     max_actions: Annotated[int, Field(strict=True, ge=0, le=10**9)] | None = None
     """The most actions in a plan, holds included."""

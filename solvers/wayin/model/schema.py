@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from typing_extensions import is_typeddict
 
 from wayin import limits
 from wayin.errors import InputError, shown, suggestion
@@ -14,6 +16,11 @@ Real = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-limits.MAGNI
 Positive = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=1 / limits.MAGNITUDE, le=limits.MAGNITUDE)]
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH, pattern=r"^[^\x00-\x1f]*$")]
 
+Item = TypeVar("Item")
+Many = Annotated[list[Item], Field(fail_fast=True)]  # one fault is enough, and each costs memory
+ByName = Annotated[dict[str, Item], Field(fail_fast=True)]
+
+_MOST_FAULTS = 10_000
 _CURES = {
     "missing": "this is required; add it.",
     "string_pattern_mismatch": "this holds a control character; remove it.",
@@ -31,17 +38,19 @@ class Schema(BaseModel):
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            raise input_error(error.errors(include_url=False), data) from None
+            if error.error_count() > _MOST_FAULTS:
+                raise InputError(f"{error.error_count():,} keys or values are wrong; check the format.") from None
+            raise input_error(error.errors(include_url=False), data, cls) from None
 
 
-def input_error(faults: Sequence[Mapping[str, Any]], data: object) -> InputError:
+def input_error(faults: Sequence[Mapping[str, Any]], data: object, root: type[BaseModel] = Schema) -> InputError:
     """Word the most telling of pydantic's faults: a misspelt key also explains a missing one."""
     fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
     field = _path(fault["loc"], data, fault["type"] == "missing")
     if isinstance(cause := fault.get("ctx", {}).get("error"), InputError):
         return InputError(cause.message, ".".join(filter(None, (field, cause.field))) or None)
     if fault["type"] == "extra_forbidden":
-        message = f"this key is not known here. {suggestion(fault['loc'][-1], _keys_beside(fault['loc'][:-1]))}"
+        message = f"this key is not known here. {suggestion(fault['loc'][-1], _keys_beside(fault['loc'], root))}"
     elif "Recursion" in fault["msg"]:
         message = f"this is nested too deeply; trees may have {limits.TREE_DEPTH} levels."
     else:
@@ -49,27 +58,41 @@ def input_error(faults: Sequence[Mapping[str, Any]], data: object) -> InputError
     return InputError(message, field or None)
 
 
-def _keys_beside(location: Sequence[str | int]) -> list[str]:
-    """Return the keys of the schema that a union's tag in `location` names, or of every schema."""
-    schemas, pending = [], [Schema]
-    while pending:
-        schemas.append(pending.pop())
-        pending += schemas[-1].__subclasses__()
-    tagged = [schema for schema in schemas if schema.__name__.lower() in location[-1:]]
-    return [field.alias or name for schema in tagged or schemas for name, field in schema.model_fields.items()]
+def _keys_beside(location: Sequence[str | int], root: type[BaseModel]) -> list[str]:
+    """Return the keys that the object holding the last key of `location` may have."""
+    kinds: list[Any] = [root]
+    for key in location[:-1]:
+        tagged = [kind for kind in kinds if kind.__name__.lower() == key]
+        hints = [_hints(kind)[key] for kind in kinds if key in _hints(kind)]
+        kinds = tagged if tagged and len(kinds) > 1 else [k for hint in hints for k in _objects_in(hint)] or kinds
+    return [key for kind in kinds for key in _hints(kind)]
+
+
+def _hints(kind: Any) -> dict[Any, Any]:
+    if issubclass(kind, BaseModel):
+        return {field.alias or name: field.annotation for name, field in kind.model_fields.items()}
+    return dict(kind.__annotations__)
+
+
+def _objects_in(hint: Any) -> list[Any]:
+    if is_typeddict(hint) or (isinstance(hint, type) and issubclass(hint, BaseModel)):
+        return [hint]
+    return [kind for argument in get_args(hint) for kind in _objects_in(argument)]
 
 
 def _path(location: Sequence[str | int], data: Any, is_missing: bool) -> str:
     """Spell a location as the user would, with features by name and without the tags of unions."""
-    path = ""
+    path, untagged = "", None
     for position, key in enumerate(location):
         if isinstance(data, list | tuple) and isinstance(key, int) and key < len(data):
             data = data[key]
             name = data.get("name") if isinstance(data, Mapping) else None
             path += f".{name[: limits.NAME_LENGTH]}" if isinstance(name, str) and name else f"[{key}]"
-        elif isinstance(data, Mapping) and key in data and key not in (data.get("type"), data.get("kind")):
+        elif isinstance(data, Mapping) and data is not untagged and key in (data.get("type"), data.get("kind")):
+            untagged = data
+        elif isinstance(data, Mapping) and key in data:
             data = data[key]
             path += f".{key}"
         elif is_missing and position == len(location) - 1:
             path += f".{key}"
-    return path.removeprefix(".")
+    return re.sub(r"(\.left|\.right){12,}", "…", path).removeprefix(".")
