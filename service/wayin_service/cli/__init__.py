@@ -10,7 +10,7 @@ import sys
 
 import typer
 
-from wayin.errors import WayinError
+from wayin.errors import InputError, WayinError
 from wayin_service.cli import audits, init, keys, models, recommend, serve, worker
 from wayin_service.cli.arguments import NAMES_HELP
 
@@ -37,5 +37,11 @@ def main() -> None:
     except (WayinError, OSError) as error:
         from wayin_service.report.wording import visible
 
-        cause = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
-        sys.exit(visible(f"Error: {cause}"))
+        sys.exit(visible(f"Error: {_cause(error)}"))
+
+
+def _cause(error: WayinError | OSError) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    is_named_twice = isinstance(error, InputError) and f"column {error.field!r}" in error.message
+    return error.args[0] if is_named_twice else str(error)

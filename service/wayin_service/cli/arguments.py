@@ -74,6 +74,8 @@ def asked(more: str | None, **options: object) -> dict[str, Any]:
     if not isinstance(further, dict):
         example = """'{"weights": {"age": 2}}'"""
         raise InputError(f"{shown(more)} is not a JSON object; write one such as {example}.", "--options")
+    if "control" in further:  # the library's own keyword, which would not reach its check of unknown keys
+        raise InputError("'control' is not an option; remove it.", "--options")
     if twice := sorted(given.keys() & further.keys()):
         raise InputError(f"{shown(twice[0])} is also set by another argument; give it once.", "--options")
     return given | further

@@ -11,6 +11,8 @@ from typing import Any
 
 import pandas as pd
 
+import wayin
+from wayin import limits
 from wayin.errors import InputError, shown
 from wayin.importers.draft import draft_features
 from wayin.model.document import Document
@@ -51,7 +53,9 @@ class Wishes:
         outline(given)
         return {key: value for key, value in given.items() if key != "classifier"}
 
-    def applied(self, start: Draft, table: Table, *, needed: Collection[str] | None, barred: Iterable[str]) -> Draft:
+    def applied(
+        self, start: Draft, table: Table, *, needed: Collection[str] | None, barred: Iterable[str], keep_order: bool
+    ) -> Draft:
         """Return the features and rules. Without a `start` they come from the columns `needed`, or else from all."""
         rules = [*start.get("rules", ()), *(self.rules or ())]
         if start:
@@ -59,19 +63,26 @@ class Wishes:
             features = {f["name"]: dict(f) for f in start["features"] if f["name"] not in left_out}
         else:
             left_out = [*expand(self.exclude, table.columns, "--exclude"), *barred]
-            columns = None if needed is None else self._wanted(table, {*needed, *names_in(rules, "--rule")})
+            columns = None if needed is None else self._wanted(table, [*needed, *names_in(rules, "--rule")])
             features = {f["name"]: f for f in draft_features(table, columns=columns, exclude=left_out)}
         self._amend(features, table)
-        return {"features": list(features.values()), "rules": rules}
+        names = list(features)
+        if not start and not keep_order:  # the order decides ties and random steps, which the table's should not
+            names = [*expand(self.protected, names, "--protected"), *sorted(names, key=_letters)]
+        return {"features": [features[name] for name in dict.fromkeys(names)], "rules": rules}
 
-    def _wanted(self, table: Table, needed: set[str]) -> list[str]:
+    def _wanted(self, table: Table, names: list[str]) -> list[str]:
+        """Name each column once, as the model or a condition spells it if one does."""
         for option in ("protected", "increase", "decrease", "change"):
-            needed.update(expand(getattr(self, option), table.columns, f"--{option}"))
-        return [column for column in table.columns if column in needed]
+            names += expand(getattr(self, option), table.columns, f"--{option}")
+        return list({table.position(name): name for name in reversed(names)}.values())
 
     def _amend(self, features: dict[str, Draft], table: Table) -> None:
         for option in ("category", "protected"):
             for name in expand(getattr(self, option), features, f"--{option}"):
+                if option == "protected" and features[name].get("nullable"):
+                    complaint = "puts this applicant in no group; write a value such as 'unknown'."
+                    table.column(name).refuse(table.groups(name).isna(), complaint)
                 features[name] = _as_category(features[name], table, f"--{option}")
                 features[name] |= {"protected": True} if option == "protected" else {}
         for name, text in _settings(self.order, features, "--order"):
@@ -109,13 +120,18 @@ class Wishes:
 def outline(draft: Draft) -> Document:
     """Check a draft, by lending it what it lacks of a document."""
     blank = {"kind": "linear", "weights": {}, "bias": 0}
-    return Document.parse({"name": "draft", "approve_if": "score > 0"} | draft | {"classifier": blank})
+    return wayin.load({"name": "draft", "approve_if": "score > 0"} | draft | {"classifier": blank}).document
 
 
 def names_in(conditions: Iterable[str], option: str) -> Iterator[str]:
     for condition in conditions:
         syntax = Syntax(condition, option)
-        yield from (syntax.name(node) for node in ast.walk(syntax.root) if isinstance(node, ast.Name))
+        names = (syntax.name(node) for node in ast.walk(syntax.root) if isinstance(node, ast.Name))
+        yield from (name for name in names if name not in ("score", "probability", "change"))
+
+
+def _letters(name: str) -> list[str]:
+    return [letter for letter in name.casefold() if letter.isalnum()]
 
 
 def _settings(
@@ -147,7 +163,8 @@ def _as_category(feature: Draft, table: Table, option: str) -> Draft:
     try:
         (drafted,) = draft_features(cells)
     except InputError:
-        raise InputError(f"{shown(feature['name'])} has too many values for a category; band it.", option) from None
+        fault = f"makes no category, which needs 1 to {limits.CATEGORY_VALUES:,} values; put its numbers into bands."
+        raise InputError(f"{shown(feature['name'])} {fault}", option) from None
     return drafted | {key: feature[key] for key in ("name", "label", "weight") if key in feature}
 
 

@@ -73,7 +73,9 @@ def init(
             if "approve_if" not in draft:
                 raise InputError(_NO_POLICY, "--approve-if")
             needed = needed and [*needed, *drafting.names_in([draft["approve_if"]], "--approve-if")]
-        draft |= wishes.applied(start, applicants, needed=needed, barred=[scores] if scores else [])
+        draft |= wishes.applied(
+            start, applicants, needed=needed, barred=[scores] if scores else [], keep_order=not needed
+        )
         checked = drafting.outline(draft).features
         frame = applicants.frame(checked)
         if content is None:
@@ -100,11 +102,21 @@ def _columns_needed(content: bytes, table: Table, *, is_drafted: bool) -> list[s
     names = columns_read(content, table.columns)
     if not is_drafted or all(re.fullmatch(r"(f|Column_)\d+", name) and name not in table.columns for name in names):
         return None
-    try:
-        return [table.columns[table.position(name)] for name in names]
-    except InputError as error:
-        cure = "If the model's input is worked out from other columns, add it as a formula in --features."
-        raise InputError(f"the model reads {shown(error.field)}, but {error.message} {cure}") from None
+    return [_column_behind(name, table) for name in names]
+
+
+def _column_behind(name: str, table: Table) -> str:
+    """Keep the model's spelling, which a heading may vary. `housing_own` may come from the column `Housing`."""
+    faults = []
+    for end in (len(name), *(match.start() for match in reversed(list(re.finditer("[_=]", name))))):
+        try:
+            table.position(name[:end])
+        except InputError as error:
+            faults.append(error.message)
+        else:
+            return name[:end]
+    cure = "If it is worked out from other columns, add it as a formula in --features."
+    raise InputError(f"the model reads {shown(name)}, but {faults[0]} {cure}")
 
 
 def _imported(content: bytes, draft: dict[str, Any], frame: Any, table: Table, scores: str | None) -> wayin.Model:

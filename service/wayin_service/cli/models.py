@@ -61,7 +61,7 @@ def train(
         options = TrainOptions.parse(
             a.asked(
                 more,
-                **wishes.applied(wishes.start(), applicants, needed=None, barred=[label]),
+                **wishes.applied(wishes.start(), applicants, needed=None, barred=[label], keep_order=False),
                 label=label,
                 favourable=favourable,
                 objective=objective,
@@ -74,13 +74,17 @@ def train(
                 name=name,
             )
         )
+        remarks = []
+        if "objective" not in options.model_fields_set and not any(each.actionable for each in options.features):
+            options = options.model_copy(update={"objective": "accuracy"})
+            remarks.append("No feature can change, so the model was trained for accuracy alone.")
         plan = prepare(applicants, options, meter.begin("Preparing"))  # the bar needs the number of restarts
         training = fit(applicants, plan.options, meter.begin("Training", plan.restarts))
         result = training.to_json()
         written = {output: files.document_file(training.document.to_json())}
         written |= {report: render_audit(result["held_out"]).encode()} if report else {}
-        blocks = [*views.training_view(result), *views.missing_roles(options.features)]
-        return Outcome(blocks, result if as_json else None, written)
+        blocks = [*views.training_view(result), *views.cautions(options.features)]
+        return Outcome(blocks, result if as_json else None, written, remarks)
 
     run(work)
 

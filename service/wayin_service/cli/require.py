@@ -44,10 +44,12 @@ class Condition:
 
         if not (match := _FORM.fullmatch(text)):
             raise refusal("there must be a figure, a sign and a number, all in quotes, such as 'coverage >= 0.95'.")
+        if re.search(r"[<>=]\s*[\d.]+%?\s*(and|or|,|&&)\s", match[1]):
+            raise refusal("there are several conditions; give one for each --require.")
         place, _, figure = match[1].strip().rpartition(".")
         scope, _, group = (place or "overall").partition(".")
         if scope not in ("overall", "gaps", "groups") or (group and scope != "groups"):
-            raise refusal("write one FIGURE, gaps.FIGURE, groups.FIGURE or groups.NAME.FIGURE for each --require.")
+            raise refusal("the left side must be FIGURE, gaps.FIGURE, groups.FIGURE or groups.NAME.FIGURE.")
         if figure not in (known := _WITH_GAPS if scope == "gaps" else _FIGURES):
             raise refusal(f"{shown(figure)} is not a figure that can be required. {suggestion(figure, known)}")
         if figure in _NEED_LABEL and not has_label:

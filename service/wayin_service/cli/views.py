@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from wayin.model.features import Category, Feature, spelt
@@ -87,14 +88,19 @@ def features_view(features: Sequence[Feature]) -> Iterator[Block]:
     if len(features) > len(first):
         yield Line(f"… and {counted(len(features) - len(first), 'more feature')}.")
     yield Line()
-    yield from missing_roles(features)
+    yield from cautions(features)
 
 
-def missing_roles(features: Sequence[Feature]) -> Iterator[Block]:
+def cautions(features: Sequence[Feature]) -> Iterator[Block]:
     if not any(feature.actionable for feature in features):
         yield Line("Nothing can change, so nobody has recourse. Use --increase, --decrease or --change.", "yellow")
     if not any(isinstance(feature, Category) and feature.protected for feature in features):
         yield Line("Nothing is protected, so there are no groups or twins. Use --protected.", "yellow")
+    for feature in features:
+        values = map(spelt, feature.values if isinstance(feature, Category) else ())
+        cores = Counter(value.strip(" .,;:*\x00") for value in values)
+        for core in (core for core, spellings in cores.items() if spellings > 1):
+            yield Line(f"{feature.name} has several values much like {clipped(core)!r}. Check for a slip.", "yellow")
 
 
 def training_view(training: Json) -> Iterator[Block]:

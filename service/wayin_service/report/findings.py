@@ -18,6 +18,8 @@ from wayin_service.report.wording import (
     without_code,
 )
 
+_FEWEST_IN_A_PATTERN = 5
+
 
 class Finding(NamedTuple):
     topic: str
@@ -71,7 +73,8 @@ def _recourse(audit: Json) -> Iterator[str]:
 
 def _shut_out(audit: Json) -> Iterator[str]:
     for segment in audit["segments"][:1]:
-        if segment["denied"] < audit["overall"]["applicants"] - audit["overall"]["approved"]:
+        denied = audit["overall"]["applicants"] - audit["overall"]["approved"]
+        if segment["denied"] < denied and segment["no_recourse"] >= _FEWEST_IN_A_PATTERN:
             yield (
                 f"One segment holds {percent(segment['share'])} of those with no recourse: "
                 f"“{clipped(segment['text'], 400)}”. Of its {segment['denied']:,} denied, "

@@ -1,0 +1,99 @@
+import json
+import re
+from html import unescape
+from html.parser import HTMLParser
+
+import pytest
+
+import wayin
+from tests.report import audits
+from wayin.audit.options import MOST_GROUPS
+from wayin.example import mortgage_applicants
+from wayin_service.report import render_audit
+from wayin_service.report.findings import findings
+from wayin_service.report.wording import decimal, percent
+
+
+def text_of(page):
+    return " ".join(unescape(re.sub(r"(?s)<style>.*</style>|<[^>]*>", " ", page)).split())
+
+
+def tags_of(page):
+    parser, tags = HTMLParser(), []
+    parser.handle_starttag = lambda name, attributes: tags.append((name, dict(attributes)))
+    parser.feed(page)
+    return tags
+
+
+def test_the_report_gives_the_audits_figures_after_its_findings():
+    audit = audits.plain()
+    text = text_of(render_audit(audit))
+    headings = ["Findings", "Decisions and", "What plans cost", "Burden and excess", "Who has no", "Assumptions"]
+    assert sorted(headings, key=text.index) == headings
+    for name, group in audit["groups"].items():
+        statuses = ("approved", "recourse", "no_recourse", "undecided")
+        cells = " ".join(f"{group[each] / group['applicants']:.1%} n = {group[each]}" for each in statuses)
+        low, high = group["intervals"]["burden"]
+        assert f"{name} {cells}" in text and f"{name} {group['burden']:.3f} {low:.3f} to {high:.3f}" in text
+    assumed = audit["assumptions"]
+    facts = [assumed[key] for key in ("model_id", "data_sha256", "approve_if", "cost")]
+    facts += [*assumed["rules"], "400 × the change in credit_available", "0.045 to 0.99, in steps of 0.005"]
+    assert all(fact in text for fact in [*facts, *(segment["text"] for segment in audit["segments"])])
+    assert "no legal verdict" in text and not re.search("(?i)complian|discriminat|unfair|violat", text)
+
+
+def test_bars_are_drawn_to_scale():
+    overall = audits.plain()["overall"]
+    bars = [each for name, each in tags_of(render_audit(audits.plain())) if name == "rect" and each["height"] == "16"]
+    for bar in bars[:3]:
+        assert float(bar["width"][:-1]) == pytest.approx(100 * overall[bar["class"]] / overall["applicants"], abs=0.01)
+    assert [bar["class"] for bar in bars[:3]] == ["approved", "recourse", "no_recourse"]
+
+
+def test_undecided_rows_come_first_and_are_never_called_no_recourse():
+    audit = audits.unfinished()
+    overall, found = audit["overall"], dict(findings(audit))
+    assert next(iter(found)) == "Unfinished" and f"For {overall['undecided']} denied" in found["Unfinished"]
+    assert f"{overall['no_recourse']} are proved to have no recourse" in found["Recourse"]
+    assert "unproved results could explain" in found["Burden"] and "unproved" not in found["Approval"]
+    assert f"proved {overall['coverage']:.1%} to {overall['coverage_upper']:.1%}" in text_of(render_audit(audit))
+
+
+@pytest.mark.parametrize(
+    ("changes", "rows", "options", "expected"),
+    [
+        ({"approve_if": "score > -99"}, 40, {}, "Nobody is denied"),
+        ({"approve_if": "score > 99"}, 40, {"label": "trustworthy"}, "No plan was found for anyone"),
+        ({}, 40, {"freeze": ["age", "credit_available"]}, "No feature was allowed to change"),
+        ({}, 40, {"by": []}, "not the same as zero"),
+        ({}, 40, {"by": ["gender", "trustworthy"]}, "By trustworthy alone"),
+        ({}, 40, {"bounds": {"age": {"max_increase": 2}}, "max_actions": 1}, "max increase 2"),
+        ({}, 1, {"label": "trustworthy"}, "of 1 applicant "),
+    ],
+)
+def test_missing_figures_are_said_to_be_missing(changes, rows, options, expected):
+    audit = audits.model(**changes).audit(mortgage_applicants(rows), **options).to_json()
+    text = text_of(render_audit(json.loads(json.dumps(audit))))
+    assert expected in text and not re.search(r"\b(nan|None|inf)\b|– to|to –", text)
+
+
+def test_the_most_groups_with_long_names_stay_under_two_megabytes():
+    audit = audits.many_groups(MOST_GROUPS, width=300)
+    page = render_audit(audit)
+    assert len(page.encode()) < 2_000_000
+    charted, appendix = text_of(page).split("Appendix: every group")
+    assert len(set(re.findall(r"Branch \d+", appendix))) == MOST_GROUPS
+    assert audit["gaps"]["burden"]["highest"].lstrip("&") + " " in charted.split("What plans cost")[1]
+
+
+def test_users_text_stays_text_and_nothing_is_fetched():
+    page = render_audit(wayin.load(audits.hostile_document()).audit(audits.hostile_people()).to_json())
+    assert all(text in text_of(page) for text in audits.HOSTILE) and not {"\x1b", "\u202e"} & set(page)
+    for name, attributes in tags_of(page):
+        assert name not in ("script", "link", "img", "iframe") and attributes.get("href", "#").startswith("#")
+    assert not re.search(r"https?:|url\(|@import", page)
+
+
+def test_rounding_hides_nobody():
+    assert [percent(share) for share in (0, 1e-6, 0.99999, 1, None)] == ["0.0%", "<0.1%", ">99.9%", "100.0%", "–"]
+    assert [decimal(cost) for cost in (0, 0.00043, 0.1234, 3e-9)] == ["0.000", "0.00043", "0.123", "3.0e-09"]
