@@ -108,8 +108,15 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_stops_cleanly():
     assert contents() == before
 
 
+@pytest.mark.filterwarnings("ignore:.*object mode")
 def test_compiling_is_announced_once_and_only_when_it_happens(capsys):
-    kernels = [numba.njit(lambda: 1, nogil=True), numba.njit(lambda: 2, nogil=True)]
+    @numba.njit(nogil=True)
+    def steps_into_python():
+        with numba.objmode(two="int64"):
+            two = 2
+        return two
+
+    kernels = [numba.njit(lambda: 1, nogil=True), steps_into_python]
     for announcements in (1, 0):
         with pytest.raises(typer.Exit):
             run(lambda meter: Outcome(json=[kernel() for kernel in kernels]))

@@ -68,6 +68,7 @@ def test_undecided_rows_come_first_and_are_never_called_no_recourse():
         ({}, 40, {"by": []}, "not the same as zero"),
         ({}, 40, {"by": ["gender", "trustworthy"]}, "By trustworthy alone"),
         ({}, 40, {"bounds": {"age": {"max_increase": 2}}, "max_actions": 1}, "max increase 2"),
+        ({}, 40, {"freeze": ["age"], "max_actions": 1}, "by a cap of 1 action and 1 frozen feature."),
         ({}, 1, {"label": "trustworthy"}, "of 1 applicant "),
     ],
 )

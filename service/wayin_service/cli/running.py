@@ -51,7 +51,8 @@ class Meter(event.Listener):  # type: ignore[misc]
 
     def on_start(self, compiling: Any) -> None:
         # A kernel that is found in the cache raises no event, and ours are those that release the GIL.
-        if compiling.data["dispatcher"].targetoptions.get("nogil") and self._has_told.acquire(blocking=False):
+        options = getattr(compiling.data["dispatcher"], "targetoptions", {})  # an object-mode block has none
+        if options.get("nogil") and self._has_told.acquire(blocking=False):
             tell("Compiling the solver for this machine. It takes about half a minute, and is kept for next time.")
 
     def on_end(self, compiling: Any) -> None:

@@ -105,7 +105,7 @@ def cautions(features: Sequence[Feature]) -> Iterator[Block]:
 
 def training_view(training: Json) -> Iterator[Block]:
     fitted, held_out = training["rows"]["training"], training["rows"]["held_out"]
-    yield Line(f"Trained {training['name']} on {fitted:,} rows, and measured it on {held_out:,} others", "bold")
+    yield Line(f"Trained a model on {fitted:,} rows, and measured it on {held_out:,} others", "bold")
     yield Line()
     yield _side_by_side(["Trained", "Accuracy only"], [training["figures"][name] for name in ("trained", "baseline")])
     yield from _notes(training["notes"])

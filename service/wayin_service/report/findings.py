@@ -68,7 +68,20 @@ def _recourse(audit: Json) -> Iterator[str]:
         yield f"Given the undecided, the true share with a plan is {between(overall['ranges']['coverage'], percent)}."
     if all(action["frozen"] for action in audit["assumptions"]["actions"]):
         yield "No feature was allowed to change."
+    elif limits := _limits(audit["assumptions"]["options"]):
+        yield f"Plans were limited in this audit by {' and '.join(limits)}."
     yield from _gap(audit, "coverage", "By group, the share with a plan", is_share=True)
+
+
+def _limits(options: Json) -> list[str]:
+    most = options["max_actions"]
+    limits = {
+        f"a cap of {counted(most or 0, 'action')}": most is not None,
+        counted(len(options["freeze"]), "frozen feature"): options["freeze"],
+        "tighter bounds": options["bounds"],
+        "a margin on the score": options["margin"],
+    }
+    return [words for words, applies in limits.items() if applies]
 
 
 def _shut_out(audit: Json) -> Iterator[str]:
