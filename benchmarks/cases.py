@@ -26,7 +26,11 @@ GERMAN_FEATURES = [
     {"name": "age", "type": "number", "min": 19, "max": 75, "step": 1, "action": "increase"},
     {
         "name": "credit_amount",
-        **{"type": "number", "min": 250, "max": 18424, "step": 1, "action": "any"},
+        "type": "number",
+        "min": 250,
+        "max": 18424,
+        "step": 1,
+        "action": "any",
         "causes": {"sex=male": 550, "age": 4.5},
     },
     {"name": "duration", "type": "number", "min": 4, "max": 72, "step": 1, "causes": {"credit_amount": 0.0025}},

@@ -26,7 +26,8 @@ from wayin.model.applicants import Applicants
 from wayin.model.document import Document
 from wayin.model.options import Options
 from wayin.recourse.certify import Certified, certify
-from wayin.recourse.check import CheckOptions, Checks, GivenPlan, check_plans
+from wayin.recourse.check import CheckOptions, Checks, check_plans
+from wayin.recourse.given import GivenPlan
 from wayin.recourse.recommend import RecommendOptions, recommend
 from wayin.recourse.results import Recommendations
 from wayin.recourse.spread import Control

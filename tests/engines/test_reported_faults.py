@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import threading
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -92,7 +93,7 @@ def needle_in_a_haystack():
     widths = [len(names), 48, 48, 1]
     layers = [
         {"weights": (rng.normal(size=(units, inputs)) / inputs**0.5).tolist(), "bias": [0.0] * units}
-        for inputs, units in zip(widths, widths[1:], strict=False)
+        for inputs, units in pairwise(widths)
     ]
     features = [number(name, low=-1, high=1, step=0.001) for name in names]
     features.append({"name": "easy", "type": "category", "values": [False, True]})

@@ -166,13 +166,14 @@ def _averaged(
             group | {"means": {term: mean for term, mean in means.items() if term.partition("=")[0] not in names}}
             for group, means in zip(
                 groups,
-                term_means(document, base.tables.scorer.inputs, values, grouping.codes, len(groups)),
+                term_means(document, base.tables.scorer, values, grouping.codes, len(groups)),
                 strict=True,
             )
         ]
         read = (document.features[position] for position in np.unique(base.tables.scorer.inputs.feature))
-        if coded := [f.name for f in read if isinstance(f, Number) and (f.special or f.fill is not None)]:
-            notes.append(f"The special codes and fills of {_listed(coded)} are shifted like any number that it reads.")
+        numbers, shifts_codes = (f for f in read if isinstance(f, Number)), not base.tables.scorer.is_forest
+        if coded := [f.name for f in numbers if (f.special and shifts_codes) or f.fill is not None]:
+            notes.append(f"What stands for a missing {_listed(coded)} is read as a number, and shifted like one.")
     adjusted = {"kind": "adjusted", "method": method, "base": classifier, "protected": names, "groups": groups}
     return {"classifier": adjusted}, notes
 

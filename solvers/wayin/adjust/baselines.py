@@ -51,10 +51,11 @@ def refit(
         truth = 1 - truth
     document, terms, notes = _readable(base, baseline, values)
     unweighted = Linear(kind="linear", weights=dict.fromkeys(terms, 0.0), bias=0.0)
-    inputs, count = lower_classifier(document, unweighted).inputs, len(baseline.groups)
+    scorer = lower_classifier(document, unweighted)
+    inputs, count = scorer.inputs, len(baseline.groups)
     centres = np.zeros((count, len(terms)))  # each group's means, less everyone's
     if baseline.method == "fair_learning":
-        found = term_means(document, inputs, values, baseline.codes, count)
+        found = term_means(document, scorer, values, baseline.codes, count)
         groups = [Group(values=[], share=1.0, means=means) for means in found]
         centres, _ = input_means(document, unweighted, groups, inputs, np.zeros(len(terms), np.bool_))
         centres -= np.average(centres, axis=0, weights=np.bincount(baseline.codes))

@@ -54,7 +54,7 @@ class Counterfactuals:
         self._cells = {cell: code for code, cell in enumerate(cells)}
 
         inputs = problem.tables.scorer.inputs
-        found = term_means(document, inputs, with_formulas(problem, source.rows), codes, len(cells))
+        found = term_means(document, problem.tables.scorer, with_formulas(problem, source.rows), codes, len(cells))
         groups = [Group(values=[], share=1.0, means=means) for means in found]
         base = classifier.base if isinstance(classifier, Adjusted) else classifier
         categories = (feature.name for feature in document.features if isinstance(feature, Category))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from wayin.lowering.problem import Problem, lower
-from wayin.lowering.scorer import Inputs
+from wayin.lowering.scorer import Scorer
 from wayin.model.applicants import Rows
 from wayin.model.classifiers import Linear
 from wayin.model.document import Document
@@ -30,18 +30,19 @@ def with_formulas(problem: Problem, rows: Rows) -> Rows:
     return decide(with_constant_score(problem.document, 0.0), rows).values if has_formulas else rows
 
 
-def term_means(document: Document, inputs: Inputs, values: Rows, codes: Ints, count: int) -> list[dict[str, float]]:
+def term_means(document: Document, scorer: Scorer, values: Rows, codes: Ints, count: int) -> list[dict[str, float]]:
     """Return E[S | group]: each group's mean of each number, and of each `category=value`, that the classifier reads.
 
     A number counts as the classifier reads it, so `fill` stands in for a missing one. With no `fill` it is left out,
-    and a group that has no value at all gets everyone's mean.
+    as is a special code that trees or cards read. A group that has no value at all gets everyone's mean.
     """
     sizes, means = np.maximum(np.bincount(codes, minlength=count), 1), {}
-    for position in np.unique(inputs.feature).tolist():
+    for position in np.unique(scorer.inputs.feature).tolist():
         feature, cells = document.features[position], values[:, position]
         if isinstance(feature, Number):
+            is_code = np.isin(cells, feature.special) & scorer.is_forest
             cells = cells if feature.fill is None else np.where(np.isnan(cells), feature.fill, cells)
-            known = ~np.isnan(cells)
+            known = ~np.isnan(cells) & ~is_code
             totals, counts = (np.bincount(codes[known], weights, count) for weights in (cells[known], None))
             means[feature.name] = np.where(counts, totals / np.maximum(counts, 1), totals.sum() / max(counts.sum(), 1))
             continue

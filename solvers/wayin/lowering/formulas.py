@@ -16,7 +16,7 @@ _CODES = {"+": ADD, "-": SUBTRACT, "*": MULTIPLY, "/": DIVIDE}
 
 
 class Formulas(Struct):
-    """Formula `i` gives `feature[i]` its value by the steps `start[i]:start[i + 1]`, of which the last is the result."""
+    """Formula `i` gives `feature[i]` its value by the steps `start[i]:start[i + 1]`; the last is the result."""
 
     exact: Mapping[int, Formula]  # by feature
     feature: Ints

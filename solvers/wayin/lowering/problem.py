@@ -81,7 +81,7 @@ class Problem:
         return cast(Made, self._derived[make])
 
     def borrow(self, make: Callable[[Problem], Made]) -> Loan[Made]:
-        """Lend the caller alone a workspace from `make`, which may depend on the weights' shape but not their values."""
+        """Lend the caller alone a workspace from `make`, which must serve any weights of the same shape."""
         return Loan(self._idle.setdefault(make, []), make, self)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -114,9 +114,10 @@ def lower(document: Document) -> Problem:
     }
     forms: list[Form] = []
     grid = lower_grid(document, formulas, forms)
-    classifier = document.classifier
-    is_adjusted = isinstance(classifier, Adjusted)
-    scorer = lower_adjusted(document, classifier) if is_adjusted else lower_classifier(document, classifier)  # type: ignore[arg-type]
+    if isinstance(document.classifier, Adjusted):
+        scorer = lower_adjusted(document, document.classifier)
+    else:
+        scorer = lower_classifier(document, document.classifier)
     policy = read_policy(document)
     rules = tuple(read_rule(document, text, f"rules[{index}]") for index, text in enumerate(document.rules))
 

@@ -6,7 +6,7 @@ import math
 import numbers
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -117,7 +117,7 @@ def _read_cell(feature: Feature, cell: Any, row: int) -> float:
     if isinstance(cell, bool) or not isinstance(cell, numbers.Real | Decimal) or cell != cell:
         raise InputError(f"{shown(cell)} is not a number; give one, without quotes.", field, row)
     low, high = _span(feature)
-    if cell not in feature.special and not low <= cell <= high:
+    if cell not in feature.special and not low <= cast(float, cell) <= high:
         raise InputError(
             f"the value is too far from the feature's range; keep it within {low:g}..{high:g}.", field, row
         )

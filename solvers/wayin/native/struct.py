@@ -41,12 +41,13 @@ class _StructType(types.Type):  # type: ignore[misc]
         super().__init__(name)
 
 
-@dataclass_transform(frozen_default=True, kw_only_default=True)
+@dataclass_transform(kw_only_default=True)
 class Struct:
     """Subclasses declare fields. Arrays, numbers and structs reach kernels; other fields stay in Python.
 
-    An array field takes anything that converts to its type. Kernels may write to arrays and numbers, so a
-    struct that they write to belongs to one thread at a time.
+    An array field takes anything that converts to its type. Python must not assign to a field: use `replace`.
+    Kernels may, and Python then sees the change in an array but not in a number. A struct that kernels write to
+    belongs to one thread at a time.
     """
 
     _numba_type_: ClassVar[_StructType]

@@ -124,4 +124,4 @@ def exact_sum(point: Point, count: int) -> float:
 def _sum_in_python(point: Point, count: int) -> float:
     with numba.objmode(result="float64"):
         result = math.fsum(point.terms[:count])
-    return result
+    return result  # noqa: RET504 (objmode cannot return)

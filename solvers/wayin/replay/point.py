@@ -42,7 +42,7 @@ def new_point(problem: Problem) -> Point:
     width = max(inputs, *tables.scorer.network.width, len(tables.scorer.forest.root)) + 2
     names = ("own", "own_rest", "own_scale", "down", "up", "least", "most", "count", "value", "denominator")
     return Point(
-        **{name: np.zeros(features) for name in names},  # type: ignore[arg-type]
+        **{name: np.zeros(features) for name in names},
         is_stuck=np.zeros(features, bool),
         is_acted=np.zeros(features, bool),
         group=0,

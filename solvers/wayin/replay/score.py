@@ -19,8 +19,12 @@ def input_at(inputs: Inputs, index: int, value: float) -> float:
 
 
 @inline
-def shift_of(members: Members, member: int, group: int, index: int) -> float:
-    return float(members.means[members.target[member], index] - members.means[group, index])
+def shift_of(scorer: Scorer, point: Point, member: int, index: int) -> float:
+    """Return how far a member shifts an input. A forest gives a special code its own bin, so that stays put."""
+    members, feature = scorer.members, scorer.inputs.feature[index]
+    is_code = scorer.is_forest and point.is_stuck[feature] and point.own[feature] == point.own[feature]
+    is_code = is_code and scorer.inputs.start[index] < 0
+    return 0.0 if is_code else float(members.means[members.target[member], index] - members.means[point.group, index])
 
 
 @inline
@@ -29,10 +33,10 @@ def offset_of(members: Members, member: int, group: int) -> float:
 
 
 @inline
-def member_input(members: Members, member: int, group: int, index: int, value: float) -> float:
+def member_input(scorer: Scorer, point: Point, member: int, index: int, value: float) -> float:
     """Return what a member of a network reads in place of `value`."""
-    pinned: float = members.pinned[member, index]
-    return pinned if pinned == pinned else value + shift_of(members, member, group, index)
+    pinned: float = scorer.members.pinned[member, index]
+    return pinned if pinned == pinned else value + shift_of(scorer, point, member, index)
 
 
 @kernel
@@ -53,7 +57,7 @@ def raw_value(scorer: Scorer, point: Point) -> float:
 def _network_sum(scorer: Scorer, point: Point, member: int) -> float:
     network, below, above, terms = scorer.network, point.below, point.above, point.terms
     for index in range(network.width[0]):
-        below[index] = member_input(scorer.members, member, point.group, index, point.inputs[index])
+        below[index] = member_input(scorer, point, member, index, point.inputs[index])
     weight, bias, total = 0, 0, 0.0
     for layer in range(len(network.width) - 1):
         width, units = network.width[layer], network.width[layer + 1]
@@ -79,7 +83,7 @@ def _forest_sum(scorer: Scorer, point: Point, member: int) -> float:
     for index in range(len(point.inputs)):
         pinned = members.pinned[member, index]
         reads[index] = pinned if pinned == pinned else point.inputs[index]
-        shifts[index] = shift_of(members, member, point.group, index)
+        shifts[index] = shift_of(scorer, point, member, index)
     for tree in range(trees):
         node = np.uint32(forest.root[tree])
         while links[node, INPUT] != LEAF:

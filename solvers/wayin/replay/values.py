@@ -132,14 +132,14 @@ def form_floor(tables: Tables, point: Point, form: int) -> tuple[float, bool]:
 def _value_in_python(tables: Tables, point: Point, feature: int, count: float) -> float:
     with numba.objmode(value="float64"):
         value = fractions.nearest_value(tables, point, feature, count)
-    return value
+    return value  # noqa: RET504 (objmode cannot return)
 
 
 @rare
 def _formula_in_python(tables: Tables, point: Point, feature: int) -> float:
     with numba.objmode(value="float64"):
         value = fractions.nearest_formula(tables, point, feature)
-    return value
+    return value  # noqa: RET504 (objmode cannot return)
 
 
 @rare

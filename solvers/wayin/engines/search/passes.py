@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 from wayin.engines.search.box import lowest_waiting, pop, push
 from wayin.engines.search.breaches import CLOSED, SPLIT
 from wayin.engines.search.climb import climb
-from wayin.engines.search.network import bound_units, fill_row, load_applicant, load_weights, measure_error
-from wayin.engines.search.propagate import measure_needs, open_box, propagate
+from wayin.engines.search.goal import measure_needs
+from wayin.engines.search.network import load_applicant, load_weights, measure_error
+from wayin.engines.search.propagate import open_box, propagate
+from wayin.engines.search.relus import fill_row
 from wayin.engines.search.rows import bound_by_row
 from wayin.engines.search.state import Search, cheaper_than
 from wayin.engines.search.ties import is_linear_exact, linear_spacing
+from wayin.engines.search.units import bound_units
 from wayin.engines.search.visit import visit
 from wayin.lowering.task import Task
 from wayin.native.clock import now

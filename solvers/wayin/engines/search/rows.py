@@ -7,9 +7,9 @@ import math
 import numpy as np
 
 from wayin.engines.search.box import FOLLOWS, PAID, Box, is_fixed
+from wayin.engines.search.forms import moving_range
 from wayin.engines.search.intervals import bound_derivatives, bound_formula
 from wayin.engines.search.knapsack import Knapsack, add_group, add_option, pack
-from wayin.engines.search.propagate import moving_range
 from wayin.lowering.forms import LEVEL, OWN, Forms
 from wayin.lowering.formulas import READ
 from wayin.lowering.grid import NUMBER

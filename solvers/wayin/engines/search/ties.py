@@ -69,8 +69,8 @@ def exact_extreme(task: Task, point: Point, box: Box, net: Net, sign: float) -> 
             elif tables.grid.kind[f] == NUMBER:
                 low = input_at(inputs, index, value_at(tables, point, f, low))
                 high = input_at(inputs, index, value_at(tables, point, f, high))
-            lows[index] = member_input(members, member, point.group, index, low)
-            highs[index] = member_input(members, member, point.group, index, high)
+            lows[index] = member_input(scorer, point, member, index, low)
+            highs[index] = member_input(scorer, point, member, index, high)
         for layer in range(len(network.width) - 1):
             width, floor = network.width[layer], 0.0 if layer < len(network.width) - 2 else -math.inf
             for unit in range(network.width[layer + 1]):

@@ -18,13 +18,15 @@ from wayin.engines.search.breaches import (
 )
 from wayin.engines.search.faults import any_edge, find_faults, worst_fault
 from wayin.engines.search.forest import add_turn, bound_forest
+from wayin.engines.search.gather import corner_value, gather_leaves
 from wayin.engines.search.lattice import next_reachable
-from wayin.engines.search.leaves import corner_value, gather_leaves
-from wayin.engines.search.network import bound_units, estimate_network, fill_row, measure_error, measure_sway
+from wayin.engines.search.network import measure_error
 from wayin.engines.search.propagate import propagate
+from wayin.engines.search.relus import estimate_network, fill_row, measure_sway
 from wayin.engines.search.rows import bound_by_row, overstated
 from wayin.engines.search.state import Search, offer, plan_from_pick
 from wayin.engines.search.ties import exact_extreme
+from wayin.engines.search.units import bound_units
 from wayin.engines.search.wood import START, filter_leaves, start_list
 from wayin.lowering.grid import COMPUTED
 from wayin.lowering.scorer import link
