@@ -114,7 +114,7 @@ def test_compiling_is_announced_once_and_only_when_it_happens(capsys):
     def steps_into_python():
         with numba.objmode(two="int64"):
             two = 2
-        return two
+        return two  # noqa: RET504
 
     kernels = [numba.njit(lambda: 1, nogil=True), steps_into_python]
     for announcements in (1, 0):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
 
 from wayin.model.features import Category, Feature, spelt
 from wayin.recourse.results import Recommendation
@@ -156,7 +157,9 @@ def _notes(notes: Iterable[str]) -> Iterator[Block]:
 
 def _values(feature: Feature) -> str:
     if isinstance(feature, Category):
-        return clipped((" < " if feature.ordered else ", ").join(map(spelt, feature.values)), _NAME_WIDTH)
+        joint, values = " < " if feature.ordered else ", ", [clipped(spelt(value), 30) for value in feature.values]
+        fitting = sum(end <= _NAME_WIDTH for end in accumulate(len(joint + value) for value in values))
+        return joint.join(values[:fitting]) + (f" and {len(values) - fitting:,} more" if values[fitting:] else "")
     if feature.min is None or feature.max is None:
         return clipped(feature.formula or "a number", _NAME_WIDTH)
     step = f" in steps of {as_written(feature.step)}" if feature.step and feature.actionable else ""
