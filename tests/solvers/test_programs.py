@@ -10,7 +10,7 @@ import pytest
 from wayin.engines.cpsat import engine as cpsat
 from wayin.engines.protocol import Stop
 from wayin.engines.refine import Clock
-from wayin.engines.sat import engine as sat
+from wayin.engines.sat import bisection as sat
 from wayin.lowering.integer.program import WORD, Program
 from wayin.lowering.integer.sums import Sum, mix
 

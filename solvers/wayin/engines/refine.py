@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from wayin.engines.guess import guess, stretch, trim
 from wayin.engines.protocol import NAMES, TIE, Batch, Progress, Stop
+from wayin.lowering.integer.forest import thresholds_of
 from wayin.lowering.integer.instance import Instance
 from wayin.lowering.integer.state import Applicant
 from wayin.lowering.integer.sums import Sum
@@ -53,12 +54,7 @@ class Solver(Protocol):
         """Read what the program has gained, then find a solution with an objective up to `high`, or raise `low`."""
 
 
-class Method(NamedTuple):
-    """What an engine brings to the loop."""
-
-    name: str
-    guard: int  # see `Instance`
-    start: Callable[[Instance, Clock, bool], AbstractContextManager[Solver]]  # the flag is `Batch.any_plan`
+Start = Callable[[Instance, Clock, bool], AbstractContextManager[Solver]]  # the flag is `Batch.any_plan`
 
 
 def averages(problem: Problem) -> str | None:
@@ -67,18 +63,34 @@ def averages(problem: Problem) -> str | None:
     return None
 
 
-def solve_batch(method: Method, task: Task, batch: Batch, progress: Progress) -> None:
+def solve_batch(
+    name: str, method: Callable[[Attempt, bool], None], task: Task, batch: Batch, progress: Progress
+) -> None:
+    """Give each open applicant a first plan, then hand them to `method` with `Batch.any_plan`."""
+    rows = np.flatnonzero((progress.bound < progress.cost) & (progress.seconds > 0)).tolist()
     with task.problem.borrow(new_point) as point:
-        for row in np.flatnonzero((progress.bound < progress.cost) & (progress.seconds > 0)).tolist():
+        if rows:
+            warm_up(task, point, batch.rows[rows[0]])
+        for row in rows:
             clock = Clock(progress.seconds[row], batch.stop)
             barred = [np.flatnonzero(mask).tolist() for mask in batch.barred[row]]
             attempt = Attempt(task, point, batch.rows[row], barred, clock)
             attempt.plan, attempt.cost, attempt.bound = progress.plans[row], progress.cost[row], progress.bound[row]
             with suppress(OutOfTime):
-                attempt.solve(method, batch.any_plan)
+                if attempt.cost == math.inf:
+                    guess(task, attempt.applicant, attempt.offer)
+                method(attempt, batch.any_plan)
             progress.plans[row], progress.cost[row] = attempt.plan, attempt.cost
             progress.bound[row] = min(attempt.bound, attempt.cost)
-            progress.seconds[row], progress.engine[row] = clock.left, NAMES.index(method.name)
+            progress.seconds[row], progress.engine[row] = clock.left, NAMES.index(name)
+
+
+def warm_up(task: Task, point: Point, row: NDArray[np.float64]) -> None:
+    """Do what is done once for a process or a model, such as compiling, before any applicant's clock starts."""
+    prepare(task, point, row)
+    try_plan(task, point, [math.nan] * len(task.tables.grid.actionable))
+    if task.tables.scorer.is_forest:
+        task.problem.derived(thresholds_of)
 
 
 class Attempt:
@@ -95,14 +107,13 @@ class Attempt:
         self.plan: Sequence[float] | NDArray[np.float64] = ()
         self.cost, self.bound = math.inf, 0.0
 
-    def solve(self, method: Method, any_plan: bool) -> None:
-        if self.cost == math.inf:
-            guess(self.task, self.applicant, self._offer)
+    def solve(self, any_plan: bool, *, guard: int, start: Start) -> None:
+        """Give a solver the whole problem. `guard` is as for `Instance`."""
         for rung in self._ladder():
             budget = min(self.cost, rung)
             if self.bound < budget and not (any_plan and self.cost < math.inf):
-                instance = self.lower(budget, method.guard)
-                with method.start(instance, self.clock, any_plan) as solver:
+                instance = self.lower(budget, guard)
+                with start(instance, self.clock, any_plan) as solver:
                     self.close(instance, solver, budget, any_plan=any_plan, narrows=True)
 
     def _ladder(self) -> list[float]:
@@ -115,46 +126,52 @@ class Attempt:
         dearest = float(self.task.unit @ np.maximum(applicant.most, np.negative(applicant.least)))
         return [dearest / 4**power for power in range(5, 0, -1)] + [math.inf]
 
-    def lower(self, budget: float, guard: int) -> Instance:
+    def lower(self, budget: float, guard: int, box: Applicant | None = None) -> Instance:
+        """State the problem, or the part of it in a box."""
         self.clock.tick()
         barred = [self.task.tables.grid.actionable[list(indices)].tolist() for indices in self._barred]
-        return Instance(self.task, self.applicant, barred, budget, guard, self.clock.tick)
+        return Instance(self.task, box or self.applicant, barred, budget, guard, self.clock.tick)
 
     def close(self, instance: Instance, solver: Solver, budget: float, *, any_plan: bool, narrows: bool) -> None:
-        """Find the cheapest plan that costs less than `budget`, or raise the bound to it."""
-        objective, grain = Sum(instance.objective), instance.grain
+        """Find the cheapest plan that costs less than `budget`, or show that there is none.
+
+        What is shown of a box says nothing of other plans, so it leaves the bound alone.
+        """
+        objective, grain, floor = Sum(instance.objective), instance.grain, instance.floor
+        is_whole = instance.moves.state.applicant is self.applicant
         low, high = 0, instance.program.bounds(objective)[1]
         ceiling = math.inf
         while True:
             if ceiling > (ceiling := min(budget, self.cost)):
-                high = min(high, math.ceil(Fraction(ceiling) * _CHEAPER / grain) - 1)
+                high = min(high, instance.grains_under(Fraction(ceiling) * _CHEAPER))
                 if narrows:
                     instance.narrow(Fraction(ceiling) * _CHEAPER)
             if low > high or self.bound >= ceiling * (1 - TIE / 2):
-                self.bound = ceiling
+                self.bound = ceiling if is_whole else self.bound
                 return
             if any_plan and self.cost < budget * (1 - TIE):
                 return
             self.clock.tick()
             values, low = solver.step(low, high)
-            self.bound = max(self.bound, min(float(low * grain), ceiling))
+            if is_whole:
+                self.bound = max(self.bound, min(float(low * grain), ceiling))
             if values is None:
                 continue
             plan = instance.moves.plan(values)
             cost, raw = self._replay(plan)
             spent, reached = instance.moves.cost.at(values), objective.at(values)
             if cost == math.inf and spent <= ceiling:
-                stretch(plan, self._offer)
-                instance.refute(values, raw)
+                instance.refute(values, self.point.inputs.tolist(), raw)
+                stretch(plan, self.offer)
             elif cost >= ceiling * (1 - TIE / 2) or reached <= low:
                 # Bisecting further would not help, so a rounded objective may be hiding a cheaper plan.
                 cap = min(spent, Fraction(min(budget, self.cost))) * _CHEAPER
-                if reached * grain < cap:
+                if floor + reached * grain < cap:
                     instance.cap_cost(cap)
             elif not any_plan:
-                trim(plan, self._offer)  # a solver's first solutions overshoot by far
+                trim(plan, self.offer)  # a solver's first solutions overshoot by far
 
-    def _offer(self, plan: list[float]) -> tuple[float, float]:
+    def offer(self, plan: list[float]) -> tuple[float, float]:
         self.clock.tick()
         return self._replay(plan)
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from ortools.sat.python import cp_model_helper as cp
 
 from wayin.engines.cpsat.translate import Translation
 from wayin.engines.protocol import Batch, Progress
-from wayin.engines.refine import Clock, Method, Step, averages, solve_batch
+from wayin.engines.refine import Attempt, Clock, Step, averages, solve_batch
 from wayin.lowering.integer.instance import Instance
 from wayin.lowering.problem import Problem
 from wayin.lowering.task import Task
@@ -41,7 +42,7 @@ class CpSat:
         return averages(problem)
 
     def solve(self, task: Task, batch: Batch, progress: Progress) -> None:
-        solve_batch(Method(self.name, _GUARD, start), task, batch, progress)
+        solve_batch(self.name, partial(Attempt.solve, guard=_GUARD, start=start), task, batch, progress)
 
 
 class _Solver:

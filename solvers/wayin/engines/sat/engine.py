@@ -1,23 +1,16 @@
-"""Bisect on the cost bound, with each bound assumed over one solver that keeps what it has learnt."""
+"""Which problems `sat` takes, and whether it states them whole or by cases."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from pysat.solvers import Solver
+from functools import partial
 
 from wayin.engines.protocol import Batch, Progress
-from wayin.engines.refine import Clock, Method, Step, averages, solve_batch
-from wayin.engines.sat.translate import Translation
-from wayin.lowering.integer.instance import Instance
+from wayin.engines.refine import Attempt, averages, solve_batch
+from wayin.engines.sat.bisection import GUARD, start
+from wayin.engines.sat.cases import solve_by_cases
 from wayin.lowering.problem import Problem
 from wayin.lowering.task import Task
 from wayin.model.conditions import Formula, Operation
-
-GUARD = -4  # each bit makes refutation much harder, so start coarse and sharpen where candidates fail
-_BACKEND = "minisat22"  # it releases the GIL and keeps to a budget; Glucose and MapleSAT overrun theirs
-_SLICE = 100_000  # propagations between looks at the clock
 
 
 class Sat:
@@ -30,7 +23,9 @@ class Sat:
         return averages(problem)
 
     def solve(self, task: Task, batch: Batch, progress: Progress) -> None:
-        solve_batch(Method(self.name, GUARD, start), task, batch, progress)
+        has_units = len(task.tables.scorer.network.width) > 2
+        method = solve_by_cases if has_units else partial(Attempt.solve, guard=GUARD, start=start)
+        solve_batch(self.name, method, task, batch, progress)
 
 
 def _degree(problem: Problem, formula: Formula) -> int:
@@ -39,53 +34,3 @@ def _degree(problem: Problem, formula: Formula) -> int:
         return int(isinstance(formula, int) and problem.tables.grid.varies[formula])
     left, right = _degree(problem, formula.left), _degree(problem, formula.right)
     return {"*": left + right, "/": left + 2 * right}.get(formula.operator, max(left, right))
-
-
-class Bisection:
-    def __init__(self, backend: Solver, instance: Instance, clock: Clock, any_plan: bool) -> None:
-        self._backend, self._instance, self._clock, self._any_plan = backend, instance, clock, any_plan
-        self._translation = Translation(instance.program, backend.append_formula)
-        self._has_solution = False
-        self._high: int | None = None
-
-    def step(self, low: int, high: int) -> Step:
-        translation, instance = self._translation, self._instance
-        probe, is_probed = high, instance.program.variable()
-        if self._has_solution and not self._any_plan:  # until then, one call either finds one or settles the matter
-            probe = (low + high) // 2
-            instance.narrow((probe + 1) * instance.grain, is_probed)
-        translation.catch_up()
-        if high != self._high:
-            translation.at_most(instance.objective, high, ())
-            self._high = high
-        (assumed,) = translation.literals([is_probed])
-        translation.at_most(instance.objective, probe, [assumed])
-        translation.flush()
-        if not self._decide(assumed):
-            return Step(None, probe + 1)
-        self._has_solution = True
-        return Step(translation.values(self._backend.get_model()), low)
-
-    def _decide(self, assumed: int) -> bool:
-        """Solve in slices of equal work, so that the answer never depends on the time taken.
-
-        Left alone, the solver gets lost in the adders. So a case that outlasts its slice is split on the dearest
-        bit of an action that it leaves open.
-        """
-        bits, cases = self._translation.by_weight(self._instance.objective), [[assumed]]
-        while cases:
-            self._clock.tick()
-            self._backend.prop_budget(_SLICE)
-            is_satisfiable = self._backend.solve_limited(case := cases.pop(), expect_interrupt=True)
-            if is_satisfiable:
-                return True
-            if is_satisfiable is None:
-                split = bits[len(case) - 1 :][:1]
-                cases += [[*case, split[0]], [*case, -split[0]]] if split else [case]
-        return False
-
-
-@contextmanager
-def start(instance: Instance, clock: Clock, any_plan: bool) -> Iterator[Bisection]:
-    with Solver(_BACKEND) as backend:
-        yield Bisection(backend, instance, clock, any_plan)

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from pysat.solvers import Solver
 
 from wayin.engines.protocol import TIE, Stop
-from wayin.engines.refine import Attempt, Clock, OutOfTime
+from wayin.engines.refine import Attempt, Clock, OutOfTime, warm_up
 from wayin.engines.registry import engine_for
-from wayin.engines.sat.engine import GUARD, start
+from wayin.engines.sat.bisection import GUARD, start
 from wayin.engines.sat.translate import Translation
 from wayin.errors import Cancelled, InputError
 from wayin.lowering.integer.instance import Instance
@@ -40,10 +40,11 @@ def certify(task: Task, row: NDArray[np.float64], *, below: float | None, second
     engine_for(task.problem, "sat")
     if below is not None and not 0 <= below < math.inf:
         raise InputError(f"{below} is not a cost; give the cost of the cheapest plan.", "below")
-    clock, budget = Clock(seconds, stop), math.inf if below is None else below
+    budget = math.inf if below is None else below
     try:
         with task.problem.borrow(new_point) as point:
-            attempt = Attempt(task, point, row, (), clock)
+            warm_up(task, point, row)
+            attempt = Attempt(task, point, row, (), clock := Clock(seconds, stop))
             instance = attempt.lower(budget, GUARD)
             with start(instance, clock, True) as solver:  # tightens the program until no false candidate is left
                 attempt.close(instance, solver, budget, any_plan=True, narrows=False)
@@ -76,7 +77,7 @@ def _refute(instance: Instance, below: float | None, clock: Clock) -> tuple[byte
         translation = Translation(instance.program, record)
         translation.catch_up()
         if below is not None:
-            translation.at_most(instance.objective, math.ceil(Fraction(below * (1 - 2 * TIE)) / instance.grain) - 1, ())
+            translation.at_most(instance.objective, instance.grains_under(Fraction(below * (1 - 2 * TIE))), ())
         translation.flush()
         is_satisfiable = None
         while is_satisfiable is None:

@@ -9,7 +9,7 @@ from fractions import Fraction
 from wayin.lowering.gates import ABOVE, ALL, AMONG, ANY, AT_LEAST, BROKEN, HIGH, LOW, PRESENT
 from wayin.lowering.integer.forest import lower_forest, thresholds_of
 from wayin.lowering.integer.moves import Moves
-from wayin.lowering.integer.narrow import narrow
+from wayin.lowering.integer.narrow import least_cost, narrow
 from wayin.lowering.integer.network import NetworkScore
 from wayin.lowering.integer.program import FALSE, TRUE, WORD, Program, is_true
 from wayin.lowering.integer.score import NARROW, Cutoff, Score
@@ -49,29 +49,51 @@ class Instance:
         else:
             self._score = NetworkScore(state, guard)
         self._claims: list[tuple[Cutoff, int]] = []
+        self._lines: dict[Cutoff, list[Sum]] = {}
         self._require_goal()
 
         cost = self.moves.cost
+        self.floor = cost.offset  # what every plan pays
         self.grain = Fraction(math.gcd(*cost.terms.values()) or 1, cost.denominator)
         size = Fraction(program.size(cost.terms), cost.denominator)
         self._is_cost_exact = size < self.grain * 2**WORD
         if not self._is_cost_exact:
             self.grain = size / 2**WORD
-        self.objective = _in_grains(cost, self.grain).terms  # never more than the cost, in grains
+        self.objective = _in_grains(cost, self.grain).terms  # never more than the cost above the floor, in grains
         self._fine: tuple[Fraction, Sum] | None = None
 
     def narrow(self, below: Fraction, *when: int) -> None:
         """Draw what follows, if all of `when` hold, from looking only for plans that cost less than `below`."""
         if not self.task.tables.scorer.is_forest:
-            most = (math.ceil(below / self.grain) - 1) * self.grain if self._is_cost_exact else below
+            most = self.floor + self.grains_under(below) * self.grain if self._is_cost_exact else below
             spare = -self.moves.cost + most
             narrow(self.program, spare, ZERO, *when)  # what the cap implies on its own
             for cutoff, literal in self._claims:
-                narrow(self.program, cutoff.slack(self._score.raw)[0], spare, literal, *when)
+                for slack in self._slacks(cutoff):
+                    narrow(self.program, slack, spare, literal, *when)
+
+    def grains_under(self, cost: Fraction) -> int:
+        """Return the highest objective that a cheaper plan can have."""
+        return math.ceil((cost - self.floor) / self.grain) - 1
+
+    def least_cost(self) -> float:
+        """Return a bound on the cost that takes no search, infinite if the program is a plain contradiction."""
+        program = self.program
+        if FALSE in program.facts:
+            return math.inf
+        slacks = [self._slacks(cutoff)[-1] for cutoff, literal in self._claims if literal in program.facts]
+        return float(max(least_cost(program, slack, self.moves.cost) for slack in slacks or [ZERO]))
+
+    def _slacks(self, cutoff: Cutoff) -> list[Sum]:
+        """Return sums that are at least zero past the cut-off. The last has no ReLU or effect in it."""
+        if cutoff not in self._lines:
+            line = self._state.envelopes.above(slack := cutoff.slack(self._score.raw)[0])
+            self._lines[cutoff] = [slack] if line is slack else [slack, line]
+        return self._lines[cutoff]
 
     def cap_cost(self, ceiling: Fraction) -> None:
         """Rule out plans that cost more than `ceiling`, to one part in 2^50, where the objective is too coarse to."""
-        cost = self.moves.cost
+        cost, ceiling = self.moves.cost, ceiling - self.floor
         if self._fine is None or ceiling < self._fine[0] / 2:
             self._fine = ceiling, _in_grains(cost, self._fine_grain(ceiling))
         self.program.between(self._fine[1], None, ceiling // self._fine_grain(self._fine[0]))
@@ -79,11 +101,11 @@ class Instance:
     def _fine_grain(self, ceiling: Fraction) -> Fraction:
         return ceiling / 2**51 / (1 + self.program.span(dict.fromkeys(self.moves.cost.terms, 1))[1])
 
-    def refute(self, values: Sequence[int], raw: float) -> None:
-        """Rule out a solution that replay refused, with all that share its fault. `raw` is what it really scores."""
+    def refute(self, values: Sequence[int], inputs: Sequence[float], raw: float) -> None:
+        """Rule out a solution that replay refused, with all that share its fault. `inputs` really score `raw`."""
         program, moves = self.program, self.moves
         false = [(c, lit) for c, lit in self._claims if is_true(lit, values) and c.sign * raw < c.limit]
-        if math.isfinite(raw) and any(self._score.refute(*claim, values) for claim in false):
+        if math.isfinite(raw) and any(self._score.refute(*claim, values, inputs) for claim in false):
             return
         # The score overflowed, and then nothing is known of other counts.
         changes = [count - count.at(values) for count in self._state.counts.values()]

@@ -9,6 +9,7 @@ from fractions import Fraction
 
 from wayin.lowering.forms import OWN
 from wayin.lowering.grid import CHOICE, NUMBER
+from wayin.lowering.integer.envelopes import chord
 from wayin.lowering.integer.program import FALSE, TRUE, indicator, is_true
 from wayin.lowering.integer.state import Cells, State
 from wayin.lowering.integer.sums import ZERO, Sum, mix, rounding_edge
@@ -23,17 +24,22 @@ class Moves:
 
     def __init__(self, task: Task, state: State, budget: float, thresholds: Mapping[int, Sequence[float]]) -> None:
         self.task, self.state, self.program = task, state, state.program
-        self._budget, self._thresholds = budget, thresholds
+        self._thresholds = thresholds
+        movable = [feature for feature in task.tables.grid.movable.tolist() if not state.applicant.is_stuck[feature]]
+        forced = sum(task.exact_unit[feature] * steps for feature in movable if (steps := self._fewest(feature)))
+        spare = max(Fraction(0), Fraction(budget) - forced) if budget < math.inf else None
+        self.ranges = {feature: self._reach(feature, spare) for feature in movable}
+        self.may_follow: list[int] = []  # the features that may either be set or follow their causes
         self.sizes: dict[int, Sum] = {}  # the steps paid for, by the features that can be acted on
         self._acted: dict[int, int] = {}
         self._can_hold: set[int] = set()
-        for feature in task.tables.grid.movable.tolist():
-            if not state.applicant.is_stuck[feature]:
-                self.program.tick()
-                (self._number if task.tables.grid.kind[feature] == NUMBER else self._category)(feature)
+        for feature in movable:
+            self.program.tick()
+            (self._number if task.tables.grid.kind[feature] == NUMBER else self._category)(feature)
         self.cost = mix((task.exact_unit[feature], size) for feature, size in self.sizes.items())
         if budget < math.inf:
-            state.reach = {v: Fraction(budget) * self.cost.denominator // c + 1 for v, c in self.cost.terms.items()}
+            left = max(0, math.ceil(Fraction(budget) * self.cost.denominator) - self.cost.constant)
+            state.reach = {variable: left // c + 1 for variable, c in self.cost.terms.items()}
         if task.max_actions < len(self.sizes):
             self.program.between(mix((1, indicator(self.acted(f))) for f in self.sizes), None, task.max_actions)
 
@@ -51,18 +57,23 @@ class Moves:
                 plan[feature] = float(count)
         return list(plan.values())
 
-    def _reach(self, feature: int) -> tuple[int, int]:
-        """Return the counts that an action may have, and that the budget pays for."""
+    def _fewest(self, feature: int) -> int:
+        """Return the steps that every plan must pay for."""
+        steps = int(max(self.state.applicant.least[feature], -self.state.applicant.most[feature], 0))
+        return 1 if steps and self.task.tables.grid.kind[feature] == CHOICE else steps
+
+    def _reach(self, feature: int, spare: Fraction | None) -> tuple[int, int]:
+        """Return the counts that an action may have, and that the rest of the budget pays for."""
         least, most = self.state.applicant.least[feature], self.state.applicant.most[feature]
-        if self._budget < math.inf and least < most:
-            steps = Fraction(self._budget) // self.task.exact_unit[feature]
+        if spare is not None and least < most:
+            steps = self._fewest(feature) + spare // self.task.exact_unit[feature]
             if not steps or self.task.tables.grid.kind[feature] != CHOICE:
                 return int(max(least, -steps)), int(min(most, steps))
         return int(least), int(most)
 
     def _category(self, feature: int) -> None:
-        least, most = self._reach(feature)
-        if least < most:
+        least, most = self.ranges[feature]
+        if least or most:
             counts, own = range(least, most + 1), self.state.applicant.own[feature]
             is_choice = self.task.tables.grid.kind[feature] == CHOICE
             self._pick(
@@ -70,28 +81,28 @@ class Moves:
             )
 
     def _pick(self, feature: int, counts: Sequence[int], values: Sequence[float], sizes: Sequence[int]) -> None:
-        """Let the plan choose among a few counts, of which one is zero."""
+        """Let the plan choose among a few counts."""
         unit = float(self.task.unit[feature])
         cells = self.state.cells[feature] = Cells(self.program, values, [unit * size for size in sizes])
         self.state.counts[feature], self.sizes[feature] = cells.table(counts), cells.table(sizes)
-        self._acted[feature] = -cells.literals[counts.index(0)]
+        self._acted[feature] = -cells.literals[counts.index(0)] if 0 in counts else TRUE
 
     def _number(self, feature: int) -> None:
         task, program, state = self.task, self.program, self.state
-        least, most = self._reach(feature)
+        least, most = self.ranges[feature]
         caused, is_inside = self._effect(feature)
         is_caused = caused != ZERO or is_inside != TRUE
         if task.tables.scorer.is_forest and not is_caused and feature not in task.problem.derived(_entangled):
             # Only splits read it, so the nearest count in each cell is the only one worth taking.
             ranges, values = self._cells(feature, least, most)
-            if len(ranges) > 1:
+            if len(ranges) > 1 or self._fewest(feature):
                 counts = [min(max(0, low), high) for low, high in ranges]
                 self._pick(feature, counts, values, [abs(count) for count in counts])
             return
 
         count = caused
-        if task.is_free[feature] and (is_caused or least < most):
-            rise, fall = program.integer(0, most), program.integer(0, -least)
+        if task.is_free[feature] and state.applicant.acts.get(feature, True) and (is_caused or least or most):
+            rise, fall = program.integer(max(least, 0), max(most, 0)), program.integer(max(-most, 0), max(-least, 0))
             count, self.sizes[feature] = rise - fall, rise + fall
             if least < 0 < most:
                 rises = program.variable()
@@ -119,17 +130,25 @@ class Moves:
         program.between(rest, None, wanted.denominator - 1, -over)
         program.between(caused, None, down, under)
         program.between(caused, up, None, over)
+        if caused.terms:
+            above, below = wanted - down, Sum((-wanted).terms, -wanted.constant - 1, wanted.denominator) + (up + 1)
+            lines = [chord(end, *program.bounds(end.numerator)) for end in (below, above)]
+            self.state.envelopes.note(caused, -lines[0] + up, lines[1] + down)
         return caused, program.all_of([-under, -over]) if grid.refuses[feature] else TRUE
 
     def _act_or_follow(self, feature: int, action: Sum, caused: Sum) -> Sum:
         program = self.program
-        acted = self._acted[feature] = program.variable()
         self._can_hold.add(feature)
-        ends = (*program.bounds(action), *program.bounds(caused))
-        count = program.integer(min(ends), max(ends))
-        program.between(count - action, 0, 0, acted)
-        program.between(count - caused, 0, 0, -acted)
-        program.between(self.sizes[feature], None, 0, -acted)
+        if feature in self.state.applicant.acts or self._fewest(feature):
+            self._acted[feature], count = TRUE, action
+        else:
+            acted = self._acted[feature] = program.variable()
+            self.may_follow.append(feature)
+            ends = (*program.bounds(action), *program.bounds(caused))
+            count = program.integer(min(ends), max(ends))
+            program.between(count - action, 0, 0, acted)
+            program.between(count - caused, 0, 0, -acted)
+            program.between(self.sizes[feature], None, 0, -acted)
         program.at_least((count - caused) * int(self.task.tables.grid.direction[feature]))
         return count
 

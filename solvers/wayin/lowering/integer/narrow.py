@@ -8,9 +8,37 @@ from __future__ import annotations
 
 import bisect
 from fractions import Fraction
+from functools import cache
 
 from wayin.lowering.integer.program import Program
 from wayin.lowering.integer.sums import Sum, mix
+
+
+def least_cost(program: Program, slack: Sum, cost: Sum) -> Fraction:
+    """Return a bound on the cost wherever `slack` is at least zero: cost − price × slack is one, at any price ≥ 0."""
+    slack, saving = slack.numerator, -cost.numerator
+    best = _tightest(program, saving, slack, [1 / gain for gain in _gains(slack, saving)])
+    return -_highest(program, best) / cost.denominator
+
+
+def _gains(slack: Sum, spare: Sum) -> list[Fraction]:
+    return [Fraction(slack.terms[v], -c) for v, c in spare.terms.items() if slack.terms.get(v, 0) > 0]
+
+
+def _highest(program: Program, value: Sum) -> Fraction:
+    return Fraction(program.bounds(value.numerator)[1], value.denominator)
+
+
+def _tightest(program: Program, base: Sum, priced: Sum, gains: list[Fraction]) -> Sum:
+    """Return base + price × priced, at the price that gives the lowest upper bound."""
+    prices = [Fraction(0), *sorted(set(gains))]
+
+    @cache
+    def total(index: int) -> tuple[Sum, Fraction]:
+        program.tick()
+        return (both := mix([(1, base), (prices[index], priced)])), _highest(program, both)
+
+    return total(bisect.bisect_left(range(len(prices) - 1), True, key=lambda n: total(n)[1] <= total(n + 1)[1]))[0]
 
 
 def narrow(program: Program, slack: Sum, spare: Sum, *when: int) -> None:
@@ -20,17 +48,7 @@ def narrow(program: Program, slack: Sum, spare: Sum, *when: int) -> None:
     variable can then stray from its best value by more than the room allows.
     """
     slack, spare = slack.numerator, spare.numerator
-    gains = {Fraction(slack.terms[v], -c) for v, c in spare.terms.items() if slack.terms.get(v, 0) > 0}
-    prices = [Fraction(0), *sorted(gains)]
-
-    def total(index: int) -> Sum:
-        return mix([(1, slack), (prices[index], spare)])
-
-    def room(index: int) -> Fraction:
-        program.tick()
-        return Fraction(program.bounds((both := total(index)).numerator)[1], both.denominator)
-
-    best = total(bisect.bisect_left(range(len(prices) - 1), True, key=lambda index: room(index) <= room(index + 1)))
+    best = _tightest(program, slack, spare, _gains(slack, spare))
     left = program.bounds(best.numerator)[1]
     unless = [-literal for literal in when]
     if left < 0:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import itertools
 import math
+import operator
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wayin.lowering.integer.envelopes import chord
 from wayin.lowering.integer.program import FALSE, TRUE, Program
 from wayin.lowering.integer.score import NARROW, Cutoff, Near, Score, shortened
 from wayin.lowering.integer.state import Ratio, State
@@ -50,7 +52,7 @@ class NetworkScore(Score):
     def _forward(self) -> Near:
         scorer = self.state.tables.scorer
         members, below = scorer.members, [self._input(index) for index in range(len(self._reads))]
-        offset = float(members.offset[members.target[0]] - members.offset[self.state.applicant.group])
+        offset = self._offset = float(members.offset[members.target[0]] - members.offset[self.state.applicant.group])
         *hidden, (weights, bias) = _layers(scorer.network)
         for layer in hidden:
             sizes = [_size(self.program, near) for near in below]
@@ -127,19 +129,44 @@ class NetworkScore(Score):
         lost = max(most - constant * unit, constant * unit - least) + (1 << shift >> 1) * unit
         self._is_coarse |= lost > 0
         whole = Sum(terms, constant + (1 << shift >> 1))
-        output = program.relu(whole, shift, self.state.affordable(whole)[1]) * (unit * (1 << shift))
+        # `whole` is the sum that was just bounded, in other units, so those bounds carry over.
+        ends = [Fraction(end, value.denominator) for end in ((-high, -low) if is_mostly_on else (low, high))]
+        low, high = math.ceil((ends[0] - most) / unit) + whole.constant, (ends[1] - least) // unit + whole.constant
+        target = program.relu(whole, shift, min(high, program.bounds(whole)[1]))
+        self.state.envelopes.note(target, ZERO, chord(Sum(terms, whole.constant, 1 << shift), low, high))
+        output = target * (unit * (1 << shift))
         output = output + value if is_mostly_on else output
         return Near(output, (error + float(lost)) * _UP + _UNDERFLOW if lost else error)
 
-    def refute(self, cutoff: Cutoff, literal: int, values: Sequence[int]) -> bool:
-        if not super().refute(cutoff, literal, values):
+    def refute(self, cutoff: Cutoff, literal: int, values: Sequence[int], inputs: Sequence[float]) -> bool:
+        if not super().refute(cutoff, literal, values, inputs):
             counts = {feature: int(self.state.counts[feature].at(values)) for feature in self._box}
-            self.program.clause(-literal, *self._ways_out(cutoff, counts, values))
+            self.program.clause(-literal, *self._ways_out(cutoff, counts, values, self._outputs(cutoff, inputs)))
             if self._is_coarse:
                 self._zoom(cutoff, literal, counts)
         return True
 
-    def _ways_out(self, cutoff: Cutoff, counts: dict[int, int], values: Sequence[int]) -> Iterator[int]:
+    def _outputs(self, cutoff: Cutoff, inputs: Sequence[float]) -> list[list[float]]:
+        """Return each hidden unit's output, in the model's own arithmetic, at a point that misses the cut-off.
+
+        If it would miss even with the last layer's harmful units off, they count as off: lowering them is no way out.
+        """
+
+        def total(weights: Sequence[float], bias: float, below: Sequence[float]) -> float:
+            return math.fsum([*map(operator.mul, weights, below), bias, self._offset])
+
+        *hidden, (last, last_bias) = _layers(self.state.tables.scorer.network)
+        outputs = [list(inputs)]
+        for weights, bias in hidden:
+            outputs.append([max(0.0, total(*unit, outputs[-1])) for unit in zip(weights.tolist(), bias, strict=True)])
+        harmless = [output * (cutoff.sign * w > 0) for w, output in zip(last[0].tolist(), outputs[-1], strict=True)]
+        if cutoff.sign * total(last[0].tolist(), last_bias[0], harmless) < cutoff.limit:
+            outputs[-1] = harmless
+        return outputs[1:]
+
+    def _ways_out(
+        self, cutoff: Cutoff, counts: dict[int, int], values: Sequence[int], outputs: list[list[float]]
+    ) -> Iterator[int]:
         """To do better, a plan must wake a unit that is surely off, or move a feature in a way that can help.
 
         Rounding never reverses an order, so an input can help only along a path of live units with the right sign.
@@ -149,7 +176,8 @@ class NetworkScore(Score):
         for depth, (weights, _) in reversed(list(enumerate(_layers(state.tables.scorer.network)))):
             helps = (helps @ (weights > 0)) | (helps[::-1] @ (weights < 0))
             for unit, (value, error) in enumerate(self._hidden[depth - 1] if depth else ()):
-                if helps[:, unit].any() and (highest := value + error).at(values) <= 0:
+                helps[1, unit] &= outputs[depth - 1][unit] > 0  # a unit that is off can fall no further
+                if helps[0, unit] and (highest := value + error).at(values) <= 0:
                     helps[:, unit] = False
                     yield program.claim(highest, strict=True)
         inputs = state.tables.scorer.inputs

@@ -69,6 +69,7 @@ class Program:
         self.low, self.high = [0, 1], [0, 1]  # by variable
         self.statements: list[Statement] = []
         self.group: dict[int, tuple[int, int]] = {}  # variable → (first, count) of a set in which exactly one is 1
+        self.facts = {TRUE}  # literals that stand alone in a clause
 
     def add(self, statement: Statement) -> None:
         self.statements.append(statement)
@@ -97,7 +98,9 @@ class Program:
 
     def clause(self, *literals: int) -> None:
         if TRUE not in literals:
-            self.add(Clause([literal for literal in literals if literal != FALSE] or [FALSE]))
+            self.add(Clause(open_ := [literal for literal in literals if literal != FALSE] or [FALSE]))
+            if len(open_) == 1:
+                self.facts.update(open_)
 
     def any_of(self, literals: Iterable[int]) -> int:
         """Return a literal that is true exactly when one of these is."""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from wayin.lowering.integer.program import Program
+from wayin.lowering.integer.program import FALSE, Program
 from wayin.lowering.integer.state import State
 from wayin.lowering.integer.sums import Sum, mix, rounding_edge
 
@@ -52,11 +52,13 @@ class Score:
         low, high = self.program.bounds(slack.numerator)
         if not self.raw.error and (low >= strict or high < strict):
             return self.program.claim(slack, strict=strict)
+        if self.state.envelopes.rule_out(slack):
+            return FALSE
         literal = when or self.program.variable()
         self.program.at_least(shortened(self.program, slack, self.precision), literal, strict=strict)
         return literal
 
-    def refute(self, cutoff: Cutoff, literal: int, values: Sequence[int]) -> bool:
+    def refute(self, cutoff: Cutoff, literal: int, values: Sequence[int], inputs: Sequence[float]) -> bool:
         """Rule out a solution that claims a cut-off falsely, and all like it. Return whether that was possible.
 
         The unrounded row does so for any forest: it excludes every choice of leaves that falls short.

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
 from wayin.lowering.forms import COUNT, LEVEL, OWN, Operand
+from wayin.lowering.integer.envelopes import Envelopes
 from wayin.lowering.integer.program import FALSE, TRUE, ExactlyOne, Program, indicator
 from wayin.lowering.integer.sums import ONE, ZERO, Sum, fixed, mix
 from wayin.lowering.problem import Tables
@@ -17,7 +18,10 @@ from wayin.model.features import decimal
 
 @dataclass(frozen=True, slots=True)
 class Applicant:
-    """What replay knows of an applicant before any plan. Fields mean what they do in its `Point`."""
+    """What replay knows of an applicant before any plan. Fields mean what they do in its `Point`.
+
+    To ask about only some plans, narrow `least` and `most`, which need not take in zero, or fill in `acts`.
+    """
 
     group: int
     own: list[float]
@@ -27,6 +31,7 @@ class Applicant:
     least: list[float]
     most: list[float]
     is_broken: list[bool]
+    acts: Mapping[int, bool] = field(default_factory=dict)  # whether a number is set, or follows its causes
 
 
 class Cells:
@@ -79,13 +84,23 @@ class State:
     reach: dict[int, int] = field(default_factory=dict)  # how far the whole budget would take each paid variable
     _formulas: dict[int, Ratio] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.envelopes = Envelopes(self.program)
+
     def affordable(self, value: Sum) -> tuple[int, int]:
-        """Return bounds on a sum's numerator within the budget, which cannot be spent on every action at once."""
-        paid = {variable: c for variable, c in value.terms.items() if variable in self.reach}
-        low, high = self.program.bounds(Sum({v: c for v, c in value.terms.items() if v not in paid}, value.constant))
-        ends = [0, *(c * self.reach[variable] for variable, c in paid.items())]
-        least, most = self.program.bounds(value.numerator)
-        return max(least, low + min(ends)), min(most, high + max(ends))
+        """Return bounds on a sum's numerator within the budget."""
+        return -self._highest(-value.numerator), self._highest(value.numerator)
+
+    def _highest(self, whole: Sum) -> int:
+        line = self.envelopes.above(whole)
+        return self._spend(whole) if line is whole else min(self._spend(whole), self._spend(line))
+
+    def _spend(self, value: Sum) -> int:
+        """Return a bound on the floor of a sum, given that the budget cannot be spent on every action at once."""
+        unpaid = {variable: c for variable, c in value.terms.items() if variable not in self.reach}
+        gain = max([0, *(c * self.reach.get(variable, 0) for variable, c in value.terms.items())])
+        most = min(self.program.span(value.terms)[1], self.program.span(unpaid)[1] + gain)
+        return (most + value.constant) // value.denominator
 
     def value(self, feature: int) -> Sum:
         own, count = decimal(self.applicant.own[feature]), self.counts.get(feature, ZERO)
