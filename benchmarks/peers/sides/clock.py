@@ -1,0 +1,28 @@
+"""The one way in which both Wayin and its peers are timed."""
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Timed:
+    answers: list[Any]
+    wall: float  # median seconds
+    cpu: float
+
+
+def timed(work: Callable[[Any], Any], questions: Sequence[Any], warm_up: Sequence[Any]) -> Timed:
+    """Time each question once. Warming up is done on others, so nothing that is timed has been seen before."""
+    for question in warm_up:
+        work(question)
+    answers, walls, cpus = [], [], []
+    for question in questions:
+        cpu, wall = time.process_time(), time.perf_counter()
+        answer = work(question)
+        walls.append(time.perf_counter() - wall)
+        cpus.append(time.process_time() - cpu)
+        answers.append(answer)
+    return Timed(answers, statistics.median(walls), statistics.median(cpus))
