@@ -9,6 +9,7 @@ import numpy as np
 from anyio import to_thread
 from fastapi import File, Form, UploadFile
 
+from wayin import limits
 from wayin.errors import InputError
 from wayin.importers import columns_read
 from wayin.importers.draft import draft_features
@@ -41,7 +42,7 @@ class Draft(Shape):
     unfit: list[Unfit]
     """The columns that make no feature."""
     absent: list[str]
-    """The columns that the model file reads and the table lacks."""
+    """The columns that the model file reads and the table lacks. They end `columns`, as bare numbers."""
 
 
 @router.post("/v1/drafts")
@@ -62,22 +63,26 @@ async def draft_from_dataset(
 
 
 def _draft(table: Table, read: list[str]) -> Draft:
-    used, absent = set(), []
+    used, absent = {}, []
     for name in read:
         try:
-            used.add(table.columns[table.position(name)])
+            used[table.columns[table.position(name)]] = name  # an import needs the model's own spelling
         except InputError:
             absent.append(name)
     columns, unfit = [], []
     for name in dict.fromkeys(table.columns):
         try:
-            (feature,) = draft_features(table, columns=[name])
+            (feature,) = draft_features(table, columns=[used.get(name, name)])
         except InputError as error:
             unfit.append(Unfit(column=name, reason=error.message))
         else:
             suggested = name in used if used else _is_informative(table, name)
             codes = _codes(table, name) if feature["type"] == "number" else None
             columns.append(DraftedColumn(column=name, feature=feature, suggested=suggested, codes=codes))
+    columns += (
+        DraftedColumn(column=name, feature={"name": name, "type": "number"}, suggested=bool(used), codes=None)
+        for name in absent[: limits.FEATURES]
+    )
     return Draft(columns=columns, unfit=unfit, absent=absent)
 
 

@@ -62,7 +62,8 @@ def _typical(feature: Number, thresholds: Floats) -> Floats:
 def _tidy(feature: Number, value: float) -> float:
     low, high = _ends(feature)
     is_count = low % 1 == high % 1 == 0 and 1 < high - low < _FAR
-    value = float(f"{value:.2g}")
+    roundings = (float(f"{value:.{digits}g}") for digits in range(2, 18))
+    value = next((near for near in roundings if abs(near - value) <= (high - low) / 40), value)
     if step := feature.step or int(is_count):
         value = float(round(value / step) * decimal(step))
     return min(max(value, low), high)

@@ -36,7 +36,8 @@ async function send(method, path, body, signal) {
   });
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({}));
-  const refusal = new Refusal(error?.message ?? `The server answered ${response.status}.`, error?.field, response.status);
+  const refusal =
+    new Refusal(error?.message ?? `The server answered ${response.status}.`, error?.field, response.status);
   if (response.status === 401 && session.access) session.onRefused(refusal);
   throw refusal;
 }

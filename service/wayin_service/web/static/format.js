@@ -28,6 +28,13 @@ export function rounded(number, digits = 4) {
   return written(number, { maximumSignificantDigits: Math.min(21, Math.max(digits, whole)) });
 }
 
+/** Keeps enough digits that a near miss, such as 679.99, does not read as the round cut-off that it misses. */
+export function score(number) {
+  let digits = 4;
+  while (digits < 12 && number.toExponential(digits - 1).includes("0e")) digits++;
+  return rounded(number, digits);
+}
+
 /** A feature's value: in full if it can be acted on, and a formula's to `digits`. */
 export function worded(feature, value, digits = 4) {
   if (value == null) return "missing";

@@ -68,10 +68,11 @@ async function page(signal, refusal) {
   }
   const [name, ...ids] = location.hash.split("/").slice(1);
   const [render, section, scope] = ROUTES.get(name || "models") ?? [];
-  for (const each of document.querySelectorAll("nav a")) each.ariaCurrent = each.hash === `#/${section}` ? "page" : null;
+  for (const tab of document.querySelectorAll("nav a")) tab.ariaCurrent = tab.hash === `#/${section}` ? "page" : null;
   const back = link("#/models", "Back to the models");
-  if (!render) return [heading("No such page"), empty("Nothing is at this address", "The link may be cut short.", back)];
-  if (session.may(scope)) return render({ signal, id: ids[0] && decodeURIComponent(ids[0]), ids, reload: () => show() });
+  if (!render) return [heading("No such page"), empty("Nothing is here", "The link may be cut short.", back)];
+  const id = ids[0] ? decodeURIComponent(ids[0]) : undefined;
+  if (session.may(scope)) return render({ signal, id, ids, reload: () => show() });
   const held = `This needs a key with the scope “${scope}”, and yours has “${session.access.scopes.at(-1)}”.`;
   return [heading("Your key does not open this page"), empty(held, "Ask an administrator for one.", back)];
 }

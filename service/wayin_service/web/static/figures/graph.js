@@ -58,7 +58,8 @@ function arrow({ stops, isFormula }) {
     return `V${from.y + HEIGHT} C${from.x} ${bend} ${x} ${bend - 8} ${x} ${to.y - 8}`;
   });
   const d = `M${stops[0].x} ${stops[0].y + HEIGHT} ${curves.join(" ")}`;
-  return [svg(isFormula ? "path.edge.formula" : "path.edge", { d }), svg("path.tip", { d: `M${entry} ${target.y} l-4 -8 h8 z` })];
+  return [svg(isFormula ? "path.edge.formula" : "path.edge", { d }),
+    svg("path.tip", { d: `M${entry} ${target.y} l-4 -8 h8 z` })];
 }
 
 const box = ({ feature, text, x, y, width }) =>
@@ -75,7 +76,8 @@ export function causalGraph(features, arrows) {
   const roles = new Set(nodes.map(({ feature }) => roleOf(feature)));
   const size = { viewBox: `0 0 ${width} ${height}`, style: { maxWidth: `${width}px`, minWidth: `${0.75 * width}px` } };
   return h("figure",
-    h("div.scroll", svg("svg.graph", { role: "img", "aria-label": "Causal graph", ...size }, paths.map(arrow), nodes.map(box))),
+    h("div.scroll",
+      svg("svg.graph", { role: "img", "aria-label": "Causal graph", ...size }, paths.map(arrow), nodes.map(box))),
     h("figcaption.legend",
       [...roles].map((role) => h("span", h(`i.swatch.node.${role}`), ROLES[role])),
       paths.some((path) => path.isFormula) && h("span", "Dashed: an input of a formula")));

@@ -42,7 +42,8 @@ export function scatter(points, xTitle, yTitle, width) {
     taken.push([tx, ty], [cx, cy]);
     const series = `series-${index % 6}`;
     return [
-      svg(`g.${series}`, line("whisker", x1, cy, x2, cy), line("whisker", cx, y1, cx, y2), line("leader", cx, cy, tx, ty)),
+      svg(`g.${series}`, line("whisker", x1, cy, x2, cy), line("whisker", cx, y1, cx, y2),
+        line("leader", cx, cy, tx, ty)),
       svg(`g.point.${series}`, svg("title", point.name),
         svg("circle", { cx, cy, r: 4.5 }),
         svg("circle", { cx: tx, cy: ty, r: RADIUS }),
@@ -50,7 +51,8 @@ export function scatter(points, xTitle, yTitle, width) {
     ];
   });
 
-  return svg("svg.chart", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${yTitle}, against: ${xTitle}` },
+  return svg("svg.chart",
+    { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${yTitle}, against: ${xTitle}` },
     x.ticks.map((tick) => [
       line("rule", x.at(tick), top, x.at(tick), bottom),
       svg("text.mark", { x: x.at(tick), y: bottom + 16, "text-anchor": "middle" }, rounded(tick)),

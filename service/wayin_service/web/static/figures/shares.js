@@ -11,7 +11,7 @@ export function shareBars(groups) {
     const parts = statuses.filter(([key]) => group[key]).map(([key, text]) => {
       const share = group[key] / group.applicants;
       const title = `${text}: ${count(group[key])} (${percent(share)})`;
-      return h(`span.fill.${key}`, { title, style: { flexGrow: share } }, share >= 0.16 && percent(share));
+      return h(`span.fill.${key}`, { title, style: { flexGrow: share } }, h("span", percent(share)));
     });
     const label = `${name}. ${parts.map((part) => part.title).join("; ") || "Nobody"}`;
     return [h("span", name), h("div.bar", { role: "img", "aria-label": label }, parts)];

@@ -37,7 +37,8 @@ function ending(job, name) {
 }
 
 function downloads(job, outcome) {
-  const button = (selector, text, path, file) => task(selector, text, outcome, () => download(`v1/jobs/${job.id}/${path}`, file));
+  const button = (selector, text, path, file) =>
+    task(selector, text, outcome, () => download(`v1/jobs/${job.id}/${path}`, file));
   const rows = (format, text) => button("button", text, `rows?format=${format}`, `${job.kind}-${job.id}.${format}`);
   const hasReport = job.result && (job.kind === "audit" || job.kind === "training");
   return [
@@ -69,5 +70,6 @@ export async function jobPage({ signal, id }) {
   if (draw(first)) follow(async () => draw(await get(path, signal)), 500, outage, signal);
   const subject = first.model_ids.length > 1 ? `${first.model_ids.length} models` : first.model_ids.map(name.model)[0];
   const about = [first.dataset_id && `On ${name.table(first)}`, when(first.created_at)].filter(Boolean).join(" · ");
-  return [heading(`${KINDS[first.kind]} of ${subject ?? first.request.name ?? "a model"}`, about, actions), outage, outcome, announced, body];
+  const title = `${KINDS[first.kind]} of ${subject ?? first.request.name ?? "a model"}`;
+  return [heading(title, about, actions), outage, outcome, announced, body];
 }

@@ -35,7 +35,7 @@ export async function jobsPage({ signal, id }) {
       when(jobs[index].created_at),
       cell,
     ]);
-    if (!rows.length) return fill(holder, empty("No jobs yet", "An audit is a good first one: it shows who has a way in."));
+    if (!rows.length) return fill(holder, empty("No jobs yet", "Start with an audit: it shows who has a way in."));
     fill(holder, card(null, table("Jobs", ["Job", "Model", "Table", "Started", "State"], rows)),
       h("div.actions",
         offset > 0 && link(`#/jobs/${Math.max(0, offset - PAGE)}`, "Newer"),

@@ -24,7 +24,8 @@ function featureTable({ features, actions }) {
     .sort((a, b) => order(a.feature) - order(b.feature))
     .map(({ feature, sentence }) => [
       featureName(feature),
-      h(feature.action ? "span.acted" : "span", sentence, feature.weight && ` Its cost counts ${feature.weight} times.`),
+      h(feature.action ? "span.acted" : "span", sentence,
+        feature.weight && ` Its cost counts ${feature.weight} times.`),
       values(feature),
     ]);
   return table("Features", ["Feature", "In a plan", "Values"], rows, "table.thirds");

@@ -1,12 +1,7 @@
 import { getModels, session } from "../api.js";
 import { h } from "../dom.js";
 import { CLASSIFIERS, when } from "../format.js";
-import { card, empty, heading, link, table } from "../ui/parts.js";
-
-export const noModels = () =>
-  session.may("admin")
-    ? empty("No models yet", "Register one from its file, or train one on a table.", link("#/register", "Register a model", true))
-    : empty("No models yet", "An administrator can register one.");
+import { card, heading, link, table } from "../ui/parts.js";
 
 export async function modelsPage({ signal }) {
   const models = await getModels(signal);
@@ -17,9 +12,10 @@ export async function modelsPage({ signal }) {
     when(model.created_at),
     h("a", { href: `#/try/${model.id}`, "aria-label": `Try an applicant on ${model.name}` }, "Try an applicant"),
   ]);
-  const actions = session.may("admin") && [link("#/train", "Train a model"), link("#/register", "Register a model", true)];
+  const actions =
+    session.may("admin") && [link("#/train", "Train a model"), link("#/register", "Register a model", true)];
   return [
     heading("Models", "Each is a lender’s policy, with what applicants can do about it.", actions),
-    rows.length ? card(null, table("Models", ["Name", "Version", "Kind", "Registered", ""], rows)) : noModels(),
+    card(null, table("Models", ["Name", "Version", "Kind", "Registered", ""], rows)),
   ];
 }

@@ -2,11 +2,12 @@
 
 import { getAll, multipart, post } from "../api.js";
 import { fill, h } from "../dom.js";
-import { counted, rounded } from "../format.js";
+import { counted, modelName, rounded } from "../format.js";
+import { registered } from "../results/new-model.js";
 import { featureEditor } from "../ui/feature-editor.js";
 import { field, fields, fileBox, form, more, textBox, textIn } from "../ui/forms.js";
 import { latest } from "../ui/latest.js";
-import { card, empty, failure, heading, link, loading } from "../ui/parts.js";
+import { card, failure, heading, loading } from "../ui/parts.js";
 import { tablePicker } from "../ui/pickers.js";
 
 const POLICIES = [
@@ -15,38 +16,34 @@ const POLICIES = [
 ];
 
 function checked(check) {
-  if (!check) return "It is ready to use.";
+  if (!check) return null;
   if (check.largest_gap === null) return "Its scores were not compared with its source’s, as none were at hand.";
-  return `It agrees with ${check.compared_with.join(" and ")} on ${counted(check.rows + check.probes, "applicant")}. ` +
+  return `It agrees with ${check.compared_with.join(" and ")} on ${counted(check.rows + check.probes, "test case")}. ` +
     `The largest gap is ${Number(rounded(check.largest_gap, 2))}.`;
 }
 
 function finish(page, model) {
-  const next = [link(`#/model/${model.id}`, "Read it in words"), link(`#/try/${model.id}`, "Try an applicant", true)];
-  fill(page, heading("Registered"), empty(`${model.name}, version ${model.version}`, checked(model.check), next));
+  fill(page, heading("The model is ready"), registered({ ...model, name: modelName(model) }, checked(model.check)));
   page.querySelector("h1").focus();
+  scrollTo(0, 0);
 }
 
-function corrections(file, draft, registered) {
-  const isMatched = draft.absent.length < draft.columns.filter((column) => column.suggested).length;
-  const added = draft.absent.map((name) => ({ column: name, feature: { name, type: "number" }, suggested: isMatched }));
-  const editor = featureEditor({ ...draft, columns: [...draft.columns, ...added] });
-  const name = textBox("name", file.name.replace(/\.\w+$/, ""), { required: true });
+/** Return a function that puts a model file and its draft in the form, and gives the form. */
+function corrections(done) {
+  const [editor, lacking, name] = [featureEditor(), h("p.notice"), textBox("name", null, { required: true })];
+  let file = null;
   const policy = textBox("approve_if", null, { required: true });
   const [reference, scores] = [fileBox("reference"), textBox("scores")];
 
   async function submit() {
     const document = JSON.stringify({ name: name.value, ...editor.read(), approve_if: policy.value });
     const parts = { file, document, reference: reference.files[0], scores: textIn(scores) };
-    registered(await post("v1/models/import", multipart(parts)));
+    done(await post("v1/models/import", multipart(parts)));
   }
 
   const preset = ([text, meaning]) => h("button", { type: "button", onclick: () => (policy.value = text) }, meaning);
-  return form("Register", submit,
-    card("2. Correct the features",
-      added.length > 0 && h("p.notice", `The model reads ${counted(added.length, "column")} that this table lacks, ` +
-        "listed last. Describe them there, or choose the table that the model was fitted on."),
-      editor.element),
+  const element = form("Register", submit,
+    card("2. Correct the features", lacking, editor.element),
     card("3. State the policy",
       fields(
         field("Name", name, "A name that is in use gets a new version, which then answers for it."),
@@ -55,6 +52,16 @@ function corrections(file, draft, registered) {
       more("Check the import against your own scores", fields(
         field("Table with scores", reference, "Applicants, with what your model gave each."),
         field("Column of scores", scores)))));
+
+  return (chosen, draft) => {
+    file = chosen;
+    name.defaultValue = file.name.replace(/\.\w+$/, "");
+    editor.show(draft);
+    lacking.hidden = !draft.absent.length;
+    fill(lacking, `The model reads ${counted(draft.absent.length, "column")} that this table lacks, listed last. ` +
+      "Describe them there, or choose the table that the model was fitted on.");
+    return element;
+  };
 }
 
 export async function registerPage({ signal }) {
@@ -62,15 +69,19 @@ export async function registerPage({ signal }) {
   const [page, drafted, newest] = [h("div.stack"), h("div"), latest(signal)];
   const file = fileBox("file", { onchange: draft });
   const whole = fileBox("document", { required: true });
-  const registered = (model) => finish(page, model);
+  const done = (model) => finish(page, model);
+  const correct = corrections(done);
 
   async function draft() {
     const [mine, [chosen], dataset] = [newest(), file.files, tables.control.value];
     if (!chosen || !dataset) return fill(drafted);
     fill(drafted, loading("Drafting the features…"));
-    const content = await post("v1/drafts", multipart({ dataset, file: chosen }), mine)
-      .then((answer) => corrections(chosen, answer, registered), (error) => failure(error, draft, "No draft was made"));
-    if (!mine.aborted) fill(drafted, content);
+    try {
+      const answer = await post("v1/drafts", multipart({ dataset, file: chosen }), mine);
+      if (!mine.aborted) fill(drafted, correct(chosen, answer));
+    } catch (error) {
+      if (!mine.aborted) fill(drafted, failure(error, draft, "No draft was made"));
+    }
   }
 
   tables.watch(draft);
@@ -81,7 +92,8 @@ export async function registerPage({ signal }) {
         field("Model file", file, "XGBoost (.json or .ubj), LightGBM (.txt), or a scorecard’s points table."),
         tables.element),
       more("I already have a Wayin document",
-        form("Register the document", async () => registered(await post("v1/models", whole.files[0])),
-          field("Document", whole, "The JSON that “wayin init” or model.save() writes, as for a scikit-learn model.")))),
+        form("Register the document", async () => done(await post("v1/models", whole.files[0])),
+          field("Document", whole,
+            "The JSON that “wayin init” or model.save() writes, as for a scikit-learn model.")))),
     drafted);
 }

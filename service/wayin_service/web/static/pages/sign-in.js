@@ -16,5 +16,6 @@ export function signInPage(proceed, refusal) {
   return h("div.card.door",
     heading("Sign in", "This service needs a key. It is kept in this tab, until you close it or sign out."),
     refusal && failure(refusal),
-    form("Sign in", submit, field("Key", key, ["An administrator makes one with ", h("code", "wayin keys create"), "."])));
+    form("Sign in", submit,
+      field("Key", key, ["An administrator makes one with ", h("code", "wayin keys create"), "."])));
 }

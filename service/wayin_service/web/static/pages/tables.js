@@ -27,6 +27,7 @@ export async function tablesPage({ signal, reload }) {
     outcome,
     rows.length
       ? card(null, table("Tables", ["Name", "Rows", "Columns", "Uploaded", ""], rows))
-      : empty("No tables yet", "Upload CSV, Excel or Parquet. The example has made-up applicants for the mortgage model."),
+      : empty("No tables yet",
+        "Upload CSV, Excel or Parquet. The example has made-up applicants for the mortgage model."),
   ];
 }

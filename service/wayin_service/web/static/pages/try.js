@@ -8,8 +8,8 @@ import { clearFaults, field, form, markFault, more, numberBox, numberIn, select 
 import { latest, pause } from "../ui/latest.js";
 import { failure, heading, link, loading } from "../ui/parts.js";
 import { modelOptions, tableOptions } from "../ui/pickers.js";
-import { noModels } from "./models.js";
 
+const ABOUT = "It starts with a made-up person. Edit anything, and the answer follows. Nothing is stored.";
 const PLANS = 3;
 const TYPING_PAUSE = 250;
 const LONGER_SECONDS = 60;
@@ -51,7 +51,8 @@ function workbench(model, datasets, signal) {
     try {
       await pause(delay, mine);
       clearFaults(controls);
-      const body = { applicants: [applicant.read()], freeze: applicant.frozen(), plans: PLANS, reasons: true, time_limit };
+      const body =
+        { applicants: [applicant.read()], freeze: applicant.frozen(), plans: PLANS, reasons: true, time_limit };
       const persist = !time_limit && (() => ask(0, LONGER_SECONDS));
       // Explaining "no recourse" may take the whole time limit, so the decision is shown first.
       for (const why_not of [false, true]) {
@@ -64,7 +65,8 @@ function workbench(model, datasets, signal) {
     } catch (error) {
       if (mine.aborted) return;
       const label = markFault(controls, error)?.labels[0].textContent;
-      show(label ? failure(error, null, label) : failure(error, () => ask(0)), label ? `Correct “${label}”` : "No answer");
+      show(label ? failure(error, null, label) : failure(error, () => ask(0)),
+        label ? `Correct “${label}”` : "No answer");
     }
   }
 
@@ -76,18 +78,18 @@ function workbench(model, datasets, signal) {
   start(model.example);
   return [
     h("div.bench",
-      h("section.card.applicant", h("h2", "Applicant"), controls, datasets.length > 0 && rowLoader(model, datasets, start)),
+      h("section.card.applicant", h("h2", "Applicant"), datasets.length > 0 && rowLoader(model, datasets, start),
+        controls),
       answer),
-    h("div.ticker", status, h("button.small", { onclick: () => (answer.scrollIntoView(), answer.focus()) }, "See the answer")),
+    h("div.ticker", status, h("button.small", { onclick: () => (answer.scrollIntoView(), answer.focus()) }, "Show")),
   ];
 }
 
 export async function tryPage({ signal, id }) {
-  const [models, datasets] = await Promise.all([getModels(signal), session.may("auditor") ? getAll("datasets", signal) : []]);
-  const title = ["Try an applicant", "It starts with a made-up person. Edit anything, and the answer follows. Nothing is stored."];
-  if (!models.length) return [heading(...title), noModels()];
+  const [models, datasets] =
+    await Promise.all([getModels(signal), session.may("auditor") ? getAll("datasets", signal) : []]);
   const first = await getOutline(id ?? models[0].id, signal);
-  const [bench, about, newest] = [h("div"), link("", "In words"), latest(signal)];
+  const [bench, about, newest] = [h("div"), link("", "About this model"), latest(signal)];
   const chooser = select("model", modelOptions(models), first.id, { "aria-label": "Model", onchange: change });
 
   function open(model, mine) {
@@ -108,5 +110,5 @@ export async function tryPage({ signal, id }) {
   }
 
   open(first, newest());
-  return [heading(...title, chooser, about), bench];
+  return [heading("Try an applicant", ABOUT, chooser, about), bench];
 }

@@ -10,7 +10,7 @@ const MAIN = ["approval_rate", "coverage", "mean_cost", "burden"];
 function withoutRecourse({ overall, segments }) {
   if (!overall.no_recourse) return null;
   const segment = ({ text, no_recourse, denied, rate }) =>
-    [h("strong", text), `: ${count(no_recourse)} of ${count(denied)} denied (${percent(rate)}).`];
+    [`${text}: `, h("strong", `${count(no_recourse)} of ${count(denied)} denied`), ` (${percent(rate)}).`];
   return card("Who has no recourse",
     h("p", `For ${counted(overall.no_recourse, "applicant")}, it is proved that no allowed plan is approved.`),
     segments.length > 0 && list(segments.map(segment)));
@@ -19,7 +19,8 @@ function withoutRecourse({ overall, segments }) {
 export function auditResult(audit) {
   const groups = [["Everyone", audit.overall], ...Object.entries(audit.groups)];
   const keys = [...MAIN, "excess_burden", ...(audit.overall.balanced_loss == null ? [] : ["balanced_loss"])];
-  const rows = groups.map(([name, group]) => [name, count(group.applicants), ...keys.map((key) => estimate(group, key))]);
+  const rows =
+    groups.map(([name, group]) => [name, count(group.applicants), ...keys.map((key) => estimate(group, key))]);
   const by = audit.by.length ? `, by ${audit.by.join(" and ")}` : "";
   const told = [...new Set([audit.excess_burden_reason, ...audit.notes].filter(Boolean))];
   return [

@@ -22,9 +22,11 @@ export function comparisonResult(comparison, _, name) {
 
   function drawChart() {
     const hasOutcomes = entries.every((entry) => entry.accuracy !== null);
-    const [key, title] = hasOutcomes ? ["accuracy", "Balanced accuracy (higher is better)"] : ["approval_rate", "Approved"];
+    const [key, title] =
+      hasOutcomes ? ["accuracy", "Balanced accuracy (higher is better)"] : ["approval_rate", "Approved"];
     const at = (entry, figure) => ({ value: entry[figure], interval: entry.intervals[figure] });
-    const points = entries.map((entry) => ({ name: name.model(entry.model_id), x: at(entry, "burden"), y: at(entry, key) }));
+    const points =
+      entries.map((entry) => ({ name: name.model(entry.model_id), x: at(entry, "burden"), y: at(entry, key) }));
     if (chart.clientWidth) fill(chart, scatter(points, "Burden (lower is better)", title, chart.clientWidth));
   }
 

@@ -13,7 +13,7 @@ const COLUMNS = [
 ];
 
 export function driftResult({ overall, groups }) {
-  if (!overall.records) return empty("No plans to check", "A plan is recorded when a call gives its applicant a reference.");
+  if (!overall.records) return empty("No plans to check", "Only applicants with a reference are recorded.");
   const named = Object.entries(groups).flatMap(([feature, values]) =>
     Object.entries(values).map(([value, group]) => [`${feature}: ${value}`, group]));
   const rows = [["Everyone", overall], ...named].map(([name, group]) =>

@@ -7,7 +7,7 @@ export const FIGURES = {
   approval_rate: ["Approved", percent, "of all applicants"],
   coverage: ["Coverage", percent, "of the denied have a plan"],
   mean_cost: ["Mean cost", decimal, "of the cheapest plans"],
-  burden: ["Burden", decimal, "from 0, approved, to 1, no way in"],
+  burden: ["Burden", decimal, "0 is approved, 1 is no way in"],
   excess_burden: ["Excess burden", decimal, "above one’s twin in another group"],
   balanced_loss: ["Balanced error", percent, "the mean of the two error rates"],
   approval_ratio: ["Approval ratio", decimal],

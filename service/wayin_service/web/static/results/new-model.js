@@ -7,9 +7,10 @@ import { estimate, FIGURES, inexact, nameOf } from "./figures.js";
 
 const TRAINED = ["balanced_loss", "approval_rate", "coverage", "mean_cost", "burden", "excess_burden"];
 
-const registered = ({ model_id, name, base_model_id }) =>
+export const registered = ({ model_id, name, base_model_id }, about) =>
   h("section.card.verdict.approved",
     h("h2", `Registered as ${name}`),
+    about && h("p.muted", about),
     h("div.actions",
       link(`#/try/${model_id}`, "Try an applicant"),
       link(`#/model/${model_id}`, "Read it in words"),
@@ -32,10 +33,12 @@ export function trainingResult(training) {
 }
 
 export function adjustmentResult(adjustment) {
-  const rows = adjustment.groups.map((group) => [Object.values(group.values).join(", "), count(group.rows), percent(group.share)]);
+  const rows =
+    adjustment.groups.map((group) => [Object.values(group.values).join(", "), count(group.rows), percent(group.share)]);
   return [
     registered(adjustment),
-    card(`Groups of ${adjustment.protected.join(" and ")}`, table("Groups", ["Group", "Rows", "Share"], rows, "table.numbers")),
+    card(`Groups of ${adjustment.protected.join(" and ")}`,
+      table("Groups", ["Group", "Rows", "Share"], rows, "table.numbers")),
     notes(adjustment.notes),
   ];
 }
@@ -44,7 +47,8 @@ export function causesResult(fitted) {
   const fit = ([effect, { causes, intervals, rows, r_squared }]) =>
     card(`Causes of ${effect}`,
       table(`Causes of ${effect}`, ["Cause", "Slope", "95% interval"],
-        Object.entries(causes).map(([term, slope]) => [term, rounded(slope), intervals[term].map((end) => rounded(end)).join(" to ")]),
+        Object.entries(causes).map(([term, slope]) =>
+          [term, rounded(slope), intervals[term].map((end) => rounded(end)).join(" to ")]),
         "table.numbers"),
       h("p.hint", `Fitted on ${counted(rows, "row")}; R² is ${decimal(r_squared)}.`));
   return [registered(fitted), Object.entries(fitted.features).map(fit)];

@@ -16,11 +16,13 @@ const METHODS = [
 export async function adjustPage({ signal, id }) {
   const { models, tables } = await choices(signal);
   const [model, name] = [select("model", modelOptions(models), id, { required: true }), textBox("name")];
-  const [method, outcomes] = [choiceOf("method", "Method", METHODS), outcomePicker(tables, false, "The baselines need it.")];
+  const [method, outcomes] =
+    [choiceOf("method", "Method", METHODS), outcomePicker(tables, false, "The baselines need it.")];
   const read = () => ({ model: model.value, method: method.read(), name: textIn(name), ...outcomes.read() });
   return h("div.stack.column",
     heading("Adjust a model", "Make a fairer copy of a model, with no retraining. The original stays as it is."),
     jobForm("Start the adjustment", "adjustments", { signal, tables }, read,
       card(null, field("Model", model), tables.element, method.element, outcomes.element,
-        field("Name of the new model", name, "Blank for the old name followed by the method. A name in use gets a new version."))));
+        field("Name of the new model", name,
+          "Blank for the old name followed by the method. A name in use gets a new version."))));
 }

@@ -25,7 +25,8 @@ export async function comparePage({ signal, ids }) {
     heading("Compare models", "Audit several on one table, and see what a lighter burden costs in accuracy."),
     jobForm("Compare", "comparisons", { signal, tables }, read,
       card(null,
-        h("fieldset.field", h("legend", "Models"), h("div.ticks", boxes.map(({ model, box }) => tick(box, modelName(model))))),
+        h("fieldset.field", h("legend", "Models"),
+          h("div.ticks", boxes.map(({ model, box }) => tick(box, modelName(model))))),
         tables.element, outcomes.element, options.groups, options.more(false))),
     jobs.length > 0 && card("Earlier comparisons", list(jobs.map(earlier))));
 }

@@ -22,7 +22,8 @@ export function jobForm(action, path, { signal, tables }, read, ...content) {
 /** One radio button for each of `options`, which are [value, title, what it does]. */
 export function choiceOf(name, legend, options) {
   const element = h("fieldset.choices", h("legend", legend), options.map(([value, title, about], index) =>
-    h("label.tick", h("input", { type: "radio", name, value, checked: !index }), h("span", h("strong", title), h("small", about)))));
+    h("label.tick", h("input", { type: "radio", name, value, checked: !index }),
+      h("span", h("strong", title), h("small", about)))));
   return { element, read: () => element.querySelector(":checked").value };
 }
 
@@ -40,12 +41,14 @@ export function solvingOptions() {
 }
 
 export function auditOptions(tables) {
-  const [by, also] = [columnPicker("by", tables, "The first protected feature"), columnPicker("also", tables, "None", { disabled: true })];
+  const by = columnPicker("by", tables, "The first protected feature");
+  const also = columnPicker("also", tables, "None", { disabled: true });
   const [keep, solving] = [columnPicker("keep", tables, "None"), solvingOptions()];
   by.addEventListener("change", () => (also.disabled = !by.value));
   return {
     groups: fields(field("Group by", by), field("And within that by", also)),
-    more: (hasRows) => more("More options", fields(hasRows && field("Id column to keep in the rows", keep), solving.fields)),
+    more: (hasRows) =>
+      more("More options", fields(hasRows && field("Id column to keep in the rows", keep), solving.fields)),
     read: () => ({
       by: by.value ? [by.value, also.value].filter(Boolean) : undefined,
       keep: keep.value ? [keep.value] : undefined,

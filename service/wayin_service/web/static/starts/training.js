@@ -20,12 +20,15 @@ const OBJECTIVES = [
   ["balanced_errors_equal_cost", "Even error rates and costs"],
   ["accuracy", "Accuracy alone"],
 ];
-const SHAPES = [["[]", "Logistic regression"], ...[2, 4, 8, 16].map((units) => [`[${units}]`, `Network of ${units} units`])];
+const SHAPES =
+  [["[]", "Logistic regression"], ...[2, 4, 8, 16].map((units) => [`[${units}]`, `Network of ${units} units`])];
 
-async function editorFor(model, dataset, signal) {
-  if (!model) return featureEditor(await post("v1/drafts", multipart({ dataset }), signal));
+/** Return a draft and any rules, from a model or else from a table. */
+async function startingPoint(model, dataset, signal) {
+  if (!model) return [await post("v1/drafts", multipart({ dataset }), signal)];
   const { features, rules } = await getOutline(model, signal);
-  return featureEditor({ columns: features.map((feature) => ({ column: feature.name, feature })) }, rules.map((rule) => rule.text));
+  const columns = features.map((feature) => ({ column: feature.name, feature }));
+  return [{ columns }, rules.map((rule) => rule.text)];
 }
 
 export async function trainPage({ signal }) {
@@ -34,18 +37,19 @@ export async function trainPage({ signal }) {
   const copies = modelOptions(models).map(([id, text]) => [id, `Those of ${text}`]);
   const source = select("source", [["", "A draft from the table"], ...copies], "", { onchange: draft });
   const [objective, hidden] = [select("objective", OBJECTIVES), select("hidden", SHAPES)];
-  const [name, seed, restarts] = [textBox("name", null, { required: true }), numberBox("seed", 0), numberBox("restarts")];
-  let editor = null;
+  const [name, seed, restarts] =
+    [textBox("name", null, { required: true }), numberBox("seed", 0), numberBox("restarts")];
+  const editor = featureEditor();
 
   async function draft() {
     const mine = newest();
-    editor = null;
     if (!source.value && !tables.control.value) return fill(holder, h("p.muted", "Choose a table to see its columns."));
     fill(holder, loading("Drafting the features…"));
     try {
-      const made = await editorFor(source.value, tables.control.value, mine);
+      const found = await startingPoint(source.value, tables.control.value, mine);
       mine.throwIfAborted();
-      (editor = made).omit(outcomes.control.value);
+      editor.show(...found);
+      editor.omit(outcomes.control.value);
       fill(holder, editor.element);
     } catch (error) {
       if (!mine.aborted) fill(holder, failure(error, draft));
@@ -53,20 +57,32 @@ export async function trainPage({ signal }) {
   }
 
   function read() {
-    if (!editor) throw new Refusal("the features are not ready yet.", "source");
-    const numbers = { hidden: JSON.parse(hidden.value), seed: numberIn(seed), restarts: numberIn(restarts) };
-    return { name: name.value, objective: objective.value, ...numbers, ...outcomes.read(), ...editor.read(), ...solving.read() };
+    if (!editor.element.isConnected) throw new Refusal("the features are not ready yet.", "source");
+    return {
+      name: name.value,
+      objective: objective.value,
+      hidden: JSON.parse(hidden.value),
+      seed: numberIn(seed),
+      restarts: numberIn(restarts),
+      ...outcomes.read(),
+      ...editor.read(),
+      ...solving.read(),
+    };
   }
 
   tables.watch(() => source.value || draft());
-  outcomes.control.addEventListener("change", () => editor?.omit(outcomes.control.value));
+  outcomes.control.addEventListener("change", () => editor.omit(outcomes.control.value));
   return [
     heading("Train a model", "Fit a model that is accurate and also leaves the denied a cheap, fair way in."),
     jobForm("Start the training", "trainings", { signal, tables }, read,
       card("1. Choose the data", h("div.halves", tables.element, outcomes.element)),
       card("2. Correct the features", h("div.halves", field("Start from", source)), holder),
       card("3. Choose the aim",
-        fields(field("Name", name, "A name in use gets a new version."), field("Besides accuracy, aim for", objective), field("Kind of model", hidden)),
-        more("More options", fields(field("Seed", seed), field("Restarts", restarts, "Blank for the default."), solving.fields)))),
+        fields(
+          field("Name", name, "A name in use gets a new version."),
+          field("Besides accuracy, aim for", objective),
+          field("Kind of model", hidden)),
+        more("More options",
+          fields(field("Seed", seed), field("Restarts", restarts, "Blank for the default."), solving.fields)))),
   ];
 }

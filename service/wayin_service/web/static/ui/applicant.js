@@ -1,9 +1,9 @@
 // An applicant as controls, each beside its "cannot change this".
 
+import { Refusal } from "../api.js";
 import { h } from "../dom.js";
 import { featureName, worded } from "../format.js";
 import { checkbox, field, numberBox, numberIn, select, tick } from "./forms.js";
-import { Refusal } from "../api.js";
 
 function entry(feature) {
   const name = `applicants[0].${feature.name}`;

@@ -1,22 +1,35 @@
 // The form in which drafted features and rules are corrected.
 
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { featureRow } from "./feature-row.js";
 import { field, linesIn, more, textArea } from "./forms.js";
 import { list } from "./parts.js";
 
-/** `draft` is an answer of /v1/drafts. */
-export function featureEditor({ columns, unfit = [] }, rules = []) {
-  const rows = columns.map((column) => ({ column: column.column, row: featureRow(column) }));
-  const ruleBox = textArea("rules", rules.map((rule) => rule.replaceAll("\n", " ")));
+const ADVICE = "Say what an applicant can really change, and how far. Plans use nothing else. " +
+  "Mark a category such as sex as a protected group, and audits will compare its groups.";
+
+export function featureEditor() {
+  const [holder, ruleBox, made] = [h("div.stack"), textArea("rules", []), new Map()];
+  let rows = [];
+
+  /** A column that is drafted as before keeps its corrections, so choosing another file loses none. */
+  function rowFor(column) {
+    const key = JSON.stringify(column);
+    if (!made.has(key)) made.set(key, { column: column.column, row: featureRow(column) });
+    return made.get(key);
+  }
+
   return {
-    element: h("div.stack",
-      h("p.muted", "Say what an applicant can really change, and how far. Plans use nothing else. Mark a category " +
-        "such as sex as a protected group, and audits will compare its groups."),
-      h("div.features", rows.map(({ row }) => row.element)),
-      unfit.length > 0 && more("Columns that make no feature",
-        list(unfit.map(({ column, reason }) => [h("strong", `${column}: `), reason]))),
+    element: h("div.stack", h("p.muted", ADVICE), holder,
       field("Rules that every plan must keep", ruleBox, "Optional, one to a line: “change(age) <= 5”.")),
+    /** Takes an answer of /v1/drafts. */
+    show({ columns, unfit = [] }, rules) {
+      rows = columns.map(rowFor);
+      if (rules) ruleBox.value = rules.map((rule) => rule.replaceAll("\n", " ")).join("\n");
+      fill(holder, h("div", rows.map(({ row }) => row.element)),
+        unfit.length > 0 && more("Columns that make no feature",
+          list(unfit.map(({ column, reason }) => [h("strong", `${column}: `), reason]))));
+    },
     /** Keep one column out of the features, as a training must its outcomes. */
     omit(name) {
       for (const { column, row } of rows) row.element.hidden = column === name;

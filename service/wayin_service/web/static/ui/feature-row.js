@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { checkbox, field, fields, linesIn, more, numberBox, numberIn, offer, select } from "./forms.js";
 import { textArea, textBox, textIn, tick } from "./forms.js";
 
-const ROLES = [["none", "Cannot change"], ["increase", "Can rise"], ["decrease", "Can fall"], ["any", "Can change freely"]];
+const ROLES = [["none", "Cannot change"], ["increase", "Can rise"], ["decrease", "Can fall"], ["any", "Can change"]];
 const PROTECTED = ["protected", "Protected group"];
 
 function number(text, control) {
@@ -57,11 +57,15 @@ function categoryPart(feature, known, at) {
   const rest = fields(field("Values", values, "One to a line."), tick(ordered, "These are in order, lowest first"));
   rest.addEventListener("input", showOrder);
   showOrder();
-  return {
-    main: preview,
-    rest,
-    read: () => ({ values: values.value === drafted ? known : linesIn(values).map(parsed), ordered: ordered.checked }),
-  };
+
+  function read(isDirected) {
+    if (isDirected && !ordered.checked) {
+      throw new Refusal("rising or falling needs an order; sort these, and tick that they are in order.", values.name);
+    }
+    return { values: values.value === drafted ? known : linesIn(values).map(parsed), ordered: ordered.checked };
+  }
+
+  return { main: preview, rest, read };
 }
 
 /** `codes` are the values that a number would have as a category. */
@@ -85,9 +89,8 @@ export function featureRow({ feature, suggested = true, codes }) {
       tick(nullable, "May be missing")));
   const body = h("div.feature-body",
     field("Kind", kind), field("In a plan", role), Object.values(parts).map((part) => part.main), details);
-  role.addEventListener("change", () => {
-    if (kind.value === "category" && role.value.endsWith("crease")) details.open = true; // a direction needs an order
-  });
+  const isDirected = () => role.value === "increase" || role.value === "decrease";
+  role.addEventListener("change", () => (details.open ||= kind.value === "category" && isDirected()));
 
   function arrange() {
     body.hidden = !use.checked;
@@ -97,7 +100,8 @@ export function featureRow({ feature, suggested = true, codes }) {
 
   arrange();
   return {
-    element: h("div.feature", { role: "group", "aria-label": feature.name }, tick(use, h("strong", feature.name)), body),
+    element: h("div.feature", { role: "group", "aria-label": feature.name }, tick(use, h("strong", feature.name)),
+      body),
     get isUsed() {
       return use.checked;
     },
@@ -109,7 +113,7 @@ export function featureRow({ feature, suggested = true, codes }) {
       unit: textIn(unit),
       weight: numberIn(weight),
       nullable: nullable.checked,
-      ...parts[kind.value].read(),
+      ...parts[kind.value].read(isDirected()),
     }),
   };
 }

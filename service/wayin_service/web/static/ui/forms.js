@@ -7,7 +7,8 @@ import { busy, failure } from "./parts.js";
 export const textBox = (name, value, more) =>
   h("input", { name, value, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...more });
 export const numberBox = (name, value, more) => textBox(name, value, { type: "number", step: "any", ...more });
-export const textArea = (name, lines) => h("textarea", { name, rows: 3, spellcheck: "false" }, lines.join("\n"));
+export const textArea = (name, lines) =>
+  h("textarea", { name, rows: Math.min(8, lines.length + 2), spellcheck: "false" }, lines.join("\n"));
 export const checkbox = (name, checked, more) => h("input", { type: "checkbox", name, checked: !!checked, ...more });
 export const fileBox = (name, more) => h("input", { type: "file", name, ...more });
 export const tick = (control, ...text) => h("label.tick", control, h("span", text));

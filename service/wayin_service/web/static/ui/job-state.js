@@ -19,7 +19,7 @@ export const isActive = (job) => job.state === "queued" || job.state === "runnin
 
 export function jobState(job) {
   const progress = job.state === "running" && [
-    h("progress", { value: job.done ? job.progress : null, "aria-label": "Progress" }),
+    h("progress", { value: job.progress, "aria-label": "Progress" }),
     h("span.muted", `${Math.floor(100 * job.progress)}%`),
   ];
   return h("span.job-state", badge(job.state, STATES[job.state]), progress);

@@ -13,7 +13,8 @@ export const tableOptions = (datasets) => datasets.map((d) => [d.id, `${tableNam
 /** Two buttons that store a table, the user's or the example, and pass it to `stored`. */
 export function uploader(stored) {
   const outcome = h("div.outcome");
-  const file = fileBox("upload", { class: "unseen", onchange: () => file.files[0] && upload(async () => file.files[0]) });
+  const file =
+    fileBox("upload", { class: "unseen", onchange: () => file.files[0] && upload(async () => file.files[0]) });
   const example = () => upload(() => getFile("console/example.csv", "mortgage-example.csv"));
 
   async function upload(chosen) {

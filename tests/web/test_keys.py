@@ -1,0 +1,70 @@
+"""The console on a service that needs keys."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.service.server import wait_for
+
+SHUT = "Your key does not open this page"
+PAGES = {
+    "app": {"models": "Models", "model/mortgage": "mortgage", "try/mortgage": "Try an applicant"},
+    "auditor": {"jobs": "Jobs", "audit": "Start an audit", "compare": "Compare models", "tables": "Tables"},
+    "admin": {"register": "Register a model", "train": "Train a model", "adjust": "Adjust a model"},
+}
+
+
+@pytest.mark.parametrize("scope", PAGES)
+def test_each_scope_sees_what_it_may(signed_out, scope):
+    console = signed_out
+    console.open("try/mortgage", "Sign in")
+    console.sign_in(console.server.keys[scope])
+    console.sees("Denied, but there is a way in")
+    for needed, pages in PAGES.items():
+        may = list(PAGES).index(needed) <= list(PAGES).index(scope)
+        for address, heading in pages.items():
+            console.open(address, heading if may else SHUT)
+            if not may:
+                console.sees(f"needs a key with the scope “{needed}”, and yours has “{scope}”")
+    console.open("models", "Models")
+    expect(console.link("Register a model")).to_have_count(int(scope == "admin"))
+    console.check_layout()
+
+
+def test_an_auditor_gets_from_a_model_to_its_report(signed_out):
+    console = signed_out
+    console.open("model/mortgage", "Sign in")
+    console.sign_in(console.server.keys["auditor"])
+    console.press("Audit")
+    console.field("Table of applicants").select_option(console.server.dataset)
+    console.press("Start the audit")
+    console.ended_job()
+    console.page.reload()
+    assert b"mortgage" in console.download("Download the report")
+
+
+def test_a_wrong_key_a_revoked_key_and_signing_out(signed_out):
+    console, server = signed_out, signed_out.server
+    console.open("models", "Sign in")
+    expect(console.field("Key")).to_be_focused()
+    console.check_layout()
+    console.sign_in("ключ")
+    console.sees("This is not a key")
+    console.expect_fault(401)
+    console.sign_in("wayin_guess")
+    console.sees("This key is unknown or revoked")
+
+    key, secret = server.store.keys.create("brief", "app")
+    console.sign_in(secret)
+    console.sees("mortgage")
+    server.store.keys.revoke(key.id)
+    wait_for(lambda: server.http.get("/v1/access", headers={"Authorization": f"Bearer {secret}"}).status_code == 401)
+    console.expect_fault(401)
+    console.press("mortgage")
+    console.sees("This key is unknown or revoked")
+
+    console.sign_in(server.keys["app"])
+    console.sees("What can change")
+    console.page.get_by_role("button", name="Sign out").click()
+    expect(console.field("Key")).to_be_visible()
+    assert console.page.evaluate("sessionStorage.length + localStorage.length + document.cookie.length") == 0
+    assert secret not in server.log()
