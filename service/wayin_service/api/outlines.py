@@ -98,7 +98,7 @@ def _described(problem: Problem) -> dict[str, Any]:
     def condition(clause: Clause) -> Condition:
         return Condition(text=clause.text, sentence=condition_sentence(document, clause.text))
 
-    arrows = []
+    arrows: list[Arrow] = []
     for feature in document.features:
         if isinstance(feature, Number):
             causes: list[tuple[int, str | None]] = [
