@@ -3,41 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 
 from wayin.native.cache import compiled_once
+from wayin.native.compiler import KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class _LinkOnly(JITCodeLibrary):  # type: ignore[misc]
-    """Holds a kernel for its callers to link in, with no machine code of its own.
-
-    Numba would optimise and assemble each kernel again with all that it calls, which makes compiling quadratic.
-    """
-
-    codegen = SimpleNamespace(set_env=lambda *_: None)  # a kernel needs no Python objects
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-class _KernelCompiler(Compiler):  # type: ignore[misc]
-    def define_pipelines(self) -> Any:
-        self.state.library = _LinkOnly(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
-        return super().define_pipelines()
-
-
 _INNER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_KERNEL = _INNER | {"_nrt": False, "pipeline_class": _KernelCompiler}
+_KERNEL = _INNER | {"_nrt": False, "pipeline_class": KernelCompiler}
 
 
 def entry(function: Function) -> Function:
@@ -47,7 +24,7 @@ def entry(function: Function) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that only compiled code calls. It cannot allocate, so it counts no references."""
+    """Compile a function that only compiled code calls. It cannot allocate, or index from the end."""
     return cast(Function, numba.njit(function, **_KERNEL))
 
 

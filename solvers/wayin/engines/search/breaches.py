@@ -165,7 +165,7 @@ def _split_inputs(task: Task, search: Search, form: int, feature: int) -> int:
     widest, is_in_box = -1, True
     if feature >= 0:
         widest, is_in_box = widest_input(task, search, feature, widest)
-    for term in range(forms.start[form], forms.start[form + 1] if form >= 0 else 0):
+    for term in range(forms.start[max(form, 0)], forms.start[form + 1]):
         if forms.kind[term] != OWN and (forms.kind[term] != FORMULA or task.tables.grid.varies[forms.feature[term]]):
             widest, is_here = widest_input(task, search, forms.feature[term], widest)
             is_in_box &= is_here

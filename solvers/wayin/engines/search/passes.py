@@ -127,6 +127,7 @@ def _solve(
             climb(task, search, barred, _FIRST_CLIMB, deadline, any_plan)
         if search.best_cost < math.inf:
             return proved
+    is_large = scorer.is_forest or len(scorer.network.weights) > 1_000  # else a box is quicker than the clock
     while True:
         is_last = budget >= min(dearest, cheaper_than(task, search.best_cost))
         open_box(task, point, box)
@@ -141,7 +142,7 @@ def _solve(
                 climb(task, search, barred, next_climb * (1 + (search.best_cost == math.inf)), deadline, any_plan)
                 next_climb *= 2
             is_finished = (outcome == CLOSED or box.bound > box.budget) and not pop(box)
-            is_late = stop[0] or now() > deadline
+            is_late = (search.nodes % 16 == 0 or is_large) and (stop[0] or now() > deadline)
             is_over = is_late or search.nodes >= most_nodes or (any_plan and search.best_cost < math.inf)
             if is_over or (is_first_try and search.nodes >= _FIRST_TRY):
                 break

@@ -10,7 +10,6 @@ from wayin.engines.search.box import FOLLOWS, OPEN, PAID, Box, is_fixed, narrow
 from wayin.engines.search.forms import moving_range, require
 from wayin.engines.search.goal import meet_goal
 from wayin.engines.search.intervals import bound_formula
-from wayin.lowering.forms import Forms
 from wayin.lowering.grid import CHOICE
 from wayin.lowering.task import Task
 from wayin.native.jit import inline, kernel
@@ -48,7 +47,10 @@ def propagate(task: Task, point: Point, box: Box, barred: Bools2) -> bool:
     for _ in range(_ROUNDS):
         box.has_changed = box.is_in_doubt = False
         for f in grid.movable:
-            if not _follow_causes(task, point, box, f):
+            has_changed = box.has_changed  # all that reads this feature is still to come in this round
+            is_left, low, high = _follow_causes(task, point, box, f)
+            box.has_changed = has_changed
+            if not (is_left and _limit_causes(task, point, box, f, low, high)):
                 return False
         for index in range(len(formulas.feature)):
             if grid.varies[formulas.feature[index]] and not bound_formula(task.tables, point, box, index):
@@ -61,23 +63,15 @@ def propagate(task: Task, point: Point, box: Box, barred: Bools2) -> bool:
 
 
 @inline
-def _follow_causes(task: Task, point: Point, box: Box, f: int) -> bool:
+def _follow_causes(task: Task, point: Point, box: Box, f: int) -> tuple[bool, float, float]:
+    """Narrow a feature and settle its role. Also return the range of the pull on it, in its own steps."""
     grid, forms, mode, form = task.tables.grid, task.tables.forms, box.modes + f, task.tables.grid.effect[f]
     low = high = least = most = 0.0
     if form >= 0 and not point.is_stuck[f]:
         low, high = moving_range(forms, point, box, form)
         least, most = np.floor(low + 0.5 + 0.5 / forms.denominator[form]), np.floor(high + 0.5)
-    if least == 0 == most:  # nothing pulls on it, so a hold is needless, and it is acted on just when it moves
-        box.role[f] = PAID
-        may, must = box.high[mode], box.low[mode]
-        if not narrow(box, f, point.least[f] * may, point.most[f] * may):
-            return False
-        if must and not narrow(box, f, 1.0 if box.low[f] == 0 else -math.inf, -1.0 if box.high[f] == 0 else math.inf):
-            return False
-        moves = box.low[f] > 0 or box.high[f] < 0
-        box.low[mode], box.high[mode] = moves or must, box.low[f] != 0 or box.high[f] != 0
-        return True
-
+    if least == 0 == most:
+        return _stand_alone(point, box, f), math.nan, math.nan
     down, up, direction = point.down[f], point.up[f], grid.direction[f]
     follow_low, follow_high = min(max(least, down), up), min(max(most, down), up)
     act_low = max(point.least[f], follow_low if direction > 0 else -math.inf, box.low[f])
@@ -85,30 +79,45 @@ def _follow_causes(task: Task, point: Point, box: Box, f: int) -> bool:
     follow_low, follow_high = max(follow_low, box.low[f]), min(follow_high, box.high[f])
     can_follow = follow_low <= follow_high and not (grid.refuses[f] and (least > up or most < down))
     if not narrow(box, mode, 0.0 if can_follow else 1.0, 1.0 if act_low <= act_high else 0.0):
-        return False
+        return False, low, high
     if not is_fixed(box, mode):
-        box.role[f] = OPEN
-        reach = np.floor(max(box.budget, 0.0) / task.unit[f])
-        return narrow(box, f, min(follow_low, max(act_low, -reach)), max(follow_high, min(act_high, reach)))
+        box.role[f], reach = OPEN, np.floor(max(box.budget, 0.0) / task.unit[f])
+        least, most = min(follow_low, max(act_low, -reach)), max(follow_high, min(act_high, reach))
+        return narrow(box, f, least, most), math.nan, math.nan
     is_acted = box.low[mode] == 1
     box.role[f] = PAID if is_acted else FOLLOWS
-    narrow(box, f, act_low if is_acted else follow_low, act_high if is_acted else follow_high)
+    return narrow(box, f, act_low if is_acted else follow_low, act_high if is_acted else follow_high), low, high
 
-    is_strict = grid.refuses[f] and not is_acted
-    if (box.low[f] > down or is_strict) and (not is_acted or direction < 0) and least < box.low[f]:
-        return require(forms, box, form, 1.0, high + 0.5 - box.low[f] + EPSILON * abs(box.low[f])) and (
-            box.high[f] == up or is_acted or most <= box.high[f] or _cap(forms, point, box, form, box.high[f])
-        )
-    if (box.high[f] < up or is_strict) and (not is_acted or direction > 0) and most > box.high[f]:
-        return _cap(forms, point, box, form, box.high[f])
+
+@inline
+def _stand_alone(point: Point, box: Box, f: int) -> bool:
+    """Nothing pulls on the feature, so a hold is needless, and it is acted on just when it moves."""
+    may, must, box.role[f] = box.high[box.modes + f], box.low[box.modes + f], PAID
+    if not narrow(box, f, point.least[f] * may, point.most[f] * may):
+        return False
+    if must and not narrow(box, f, 1.0 if box.low[f] == 0 else -math.inf, -1.0 if box.high[f] == 0 else math.inf):
+        return False
+    box.low[box.modes + f] = box.low[f] > 0 or box.high[f] < 0 or must != 0
+    box.high[box.modes + f] = box.low[f] != 0 or box.high[f] != 0
     return True
 
 
 @inline
-def _cap(forms: Forms, point: Point, box: Box, form: int, count: float) -> bool:
-    """Require an effect to be at most `count` steps."""
-    limit = count + 0.5 - 0.5 / forms.denominator[form] + EPSILON * (abs(count) + 1)
-    return require(forms, box, form, -1.0, limit - moving_range(forms, point, box, form)[0])
+def _limit_causes(task: Task, point: Point, box: Box, f: int, low: float, high: float) -> bool:
+    """Narrow a feature's causes, whose pull is low..high, to what its own range or its direction allows."""
+    if low != low:
+        return True
+    grid, forms, form, is_acted = task.tables.grid, task.tables.forms, task.tables.grid.effect[f], box.role[f] == PAID
+    is_strict, direction = grid.refuses[f] and not is_acted, grid.direction[f]
+    has_floor = (box.low[f] > point.down[f] or is_strict) and (not is_acted or direction < 0)
+    has_ceiling = (box.high[f] < point.up[f] or is_strict) and (not is_acted or direction > 0)
+    floor = box.low[f] - 0.5 - EPSILON * (abs(box.low[f]) + 1)
+    ceiling = box.high[f] + 0.5 - 0.5 / forms.denominator[form] + EPSILON * (abs(box.high[f]) + 1)
+    if has_floor and low < floor and not require(forms, box, form, 1.0, high - floor):
+        return False
+    if has_ceiling and high > ceiling:
+        return require(forms, box, form, -1.0, ceiling - moving_range(forms, point, box, form)[0])
+    return True
 
 
 @inline

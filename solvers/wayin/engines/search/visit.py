@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from wayin.engines.search.box import FOLLOWS, OPEN, PAID, halve, is_fixed, split_at
+from wayin.engines.search.box import FOLLOWS, OPEN, PAID, Box, halve, is_fixed, split_at
 from wayin.engines.search.breaches import (
     AGAIN,
     CLOSED,
@@ -52,6 +52,8 @@ def visit(task: Task, search: Search, barred: Bools2) -> int:
             if split_at(box, box.modes + f, 0.0, False):
                 return SPLIT
         return AGAIN
+    if not task.tables.scorer.is_forest and _split_only_mode(task, box):
+        return SPLIT
     sign, is_cut = 1.0, box.low[box.score] > -math.inf or box.high[box.score] < math.inf
     if is_cut:
         sign = (
@@ -77,6 +79,16 @@ def visit(task: Task, search: Search, barred: Bools2) -> int:
         is_split = split_critical(search) if box.depth < _CREEPING else halve(box, search.sack.critical)
         return SPLIT if is_split else AGAIN
     return _split_anything(task, search, barred, is_cut)
+
+
+@inline
+def _split_only_mode(task: Task, box: Box) -> bool:
+    """A row counts a feature that may follow its causes as free. With just one such, bounding first is wasted."""
+    count, last = 0, 0
+    for f in task.tables.grid.actionable:
+        if box.role[f] == OPEN:
+            count, last = count + 1, f
+    return count == 1 and split_at(box, box.modes + last, 0.0, False)
 
 
 @kernel
