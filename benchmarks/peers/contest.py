@@ -118,8 +118,10 @@ def times(name: str, side: Timed) -> None:
 
 
 def speed_up(name: str, ours: Timed, theirs: Timed, at_least: float) -> None:
-    target(name, theirs.wall / ours.wall, at_least=at_least)
-    figure("  the same in CPU time", f"{theirs.cpu / ours.cpu:,.1f}")
+    """Judge by the lower ratio: a busy machine stretches a long call's wall time more than a short one's."""
+    wall, cpu = theirs.wall / ours.wall, theirs.cpu / ours.cpu
+    target(name, min(wall, cpu), at_least=at_least)
+    figure("  by wall time, and by CPU time", f"{wall:,.1f} and {cpu:,.1f}")
 
 
 def race(peer: str, ours: Timed, methods: Mapping[str, Timed], at_least: float) -> None:
