@@ -1,4 +1,4 @@
-"""The `sat` engine: MINT's method, with one formula and a search on the cost bound over one incremental solver."""
+"""The `sat` engine: MINT's method, a search on the cost bound over one incremental solver for each formula."""
 
 from wayin.engines.sat.engine import Sat
 

@@ -1,4 +1,4 @@
-"""Cube and conquer for networks: split the actions into boxes, and give each box a formula of its own.
+"""Cube and conquer for networks and linear models: split the actions into boxes, each with a formula of its own.
 
 A solver cannot reason through the adders of many ReLUs, so it ends up trying plans one by one. In a narrow box most
 units are surely on or surely off, and drop out of the formula; often what is left is a plain contradiction.

@@ -23,8 +23,7 @@ class Sat:
         return averages(problem)
 
     def solve(self, task: Task, batch: Batch, progress: Progress) -> None:
-        has_units = len(task.tables.scorer.network.width) > 2
-        method = solve_by_cases if has_units else partial(Attempt.solve, guard=GUARD, start=start)
+        method = partial(Attempt.solve, guard=GUARD, start=start) if task.tables.scorer.is_forest else solve_by_cases
         solve_batch(self.name, method, task, batch, progress)
 
 
