@@ -6,6 +6,7 @@ import zipfile
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from tests.tables.files import category, number, parquet, workbook
 from wayin.errors import InputError
 from wayin.tables import limits, read_table
+from wayin.tables.pages import page_sizes
 
 CSV = 'Title\nx;c;n\n1.234,5;a;"é\nb"\n\n2;b;\n'.encode()
 COLUMNS = {"x": [1.5, 2.0], "c": ["a", "b"]}
@@ -80,6 +82,30 @@ def test_parquet_that_repeats_a_long_text():
     cells = pa.DictionaryArray.from_arrays(np.zeros(100_000, np.int32), ["x" * 100_000])
     with pytest.raises(InputError, match="unpacks to more"):
         read_table(parquet({"c": cells}, store_schema=False, write_statistics=False))
+
+
+def test_parquet_that_repeats_a_long_text_by_deltas_is_given_up_early(monkeypatch):
+    monkeypatch.setattr(limits, "ANY_FILE_UNPACKS_TO", 2**20)
+    monkeypatch.setattr(limits, "PARQUET_GROWTH", 1)
+    sizes, check = [], limits.check_size
+    monkeypatch.setattr(
+        limits, "check_size", lambda size, **more: (sizes.append(more.get("unpacked", 0)), check(size, **more))
+    )
+    data = parquet({"c": ["x" * 2**17] * 200}, use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY")
+    with pytest.raises(InputError, match="unpacks to more"):
+        read_table(data)
+    assert max(sizes) < 2**22
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("use_dictionary", [True, False])
+def test_the_pages_of_an_honest_file_add_up_to_its_footer(version, use_dictionary):
+    columns = {"x": np.arange(5000) / 7, "c": [None if at % 9 else f"text {at % 50}" for at in range(5000)]}
+    options = {"data_page_size": 2000, "row_group_size": 3000, "write_page_checksum": True}
+    data = parquet(columns, data_page_version=version, use_dictionary=use_dictionary, **options)
+    metadata = pq.read_metadata(io.BytesIO(data))
+    stated, sizes = sum(metadata.row_group(at).total_byte_size for at in range(2)), list(page_sizes(data))
+    assert 0 < stated - sum(sizes) < 100 * len(sizes)  # the footer counts the pages' headers too
 
 
 def test_parquet_with_too_many_rows():

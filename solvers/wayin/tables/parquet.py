@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from wayin.errors import InputError
 from wayin.tables import limits
 from wayin.tables.column import plain
+from wayin.tables.pages import page_sizes
 from wayin.tables.table import STORED_ORIGIN, Origin, Table
 
 SIGNATURE = b"PAR1"
@@ -38,7 +39,9 @@ def _cells(data: bytes) -> pa.Table:
     groups = [metadata.row_group(position) for position in range(metadata.num_row_groups)]
     rows = max(metadata.num_rows, sum(abs(group.num_rows) for group in groups))
     limits.check_shape(rows, metadata.num_columns - (STORED_ORIGIN in (metadata.metadata or {})))
-    unpacked = sum(abs(group.total_byte_size) for group in groups)
+    unpacked, largest_page = 0, 1
+    for size in page_sizes(data):
+        unpacked, largest_page = unpacked + size, max(largest_page, size)
     limits.check_size(len(data), unpacked=unpacked, growth=limits.PARQUET_GROWTH)
 
     schema = metadata.schema.to_arrow_schema()
@@ -53,7 +56,7 @@ def _cells(data: bytes) -> pa.Table:
         try:
             cells = coded.read([name], use_threads=False).column(name)
         except (pa.ArrowNotImplementedError, OSError):  # delta-coded text has no dictionary form
-            cells = _in_small_steps(uncoded, name, len(data))
+            cells = _in_small_steps(uncoded, name, len(data), largest_page)
         limits.check_size(len(data), unpacked=(text_size := text_size + _size(cells)), growth=limits.PARQUET_GROWTH)
         columns.append(cells)
     columns = [plain(cells) for cells in columns]
@@ -68,9 +71,10 @@ def _is_cell(kind: pa.DataType) -> bool:
     return not (is_opaque or pa.types.is_nested(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind))
 
 
-def _in_small_steps(file: pq.ParquetFile, name: str, file_size: int) -> pa.ChunkedArray:
+def _in_small_steps(file: pq.ParquetFile, name: str, file_size: int, largest_page: int) -> pa.ChunkedArray:
+    """Every row of a step may repeat a text as long as a page."""
     chunks, size = [], 0
-    for batch in file.iter_batches(256, columns=[name]):
+    for batch in file.iter_batches(min(max(limits.ANY_FILE_UNPACKS_TO // largest_page, 1), 256), columns=[name]):
         limits.check_size(file_size, unpacked=(size := size + batch.nbytes), growth=limits.PARQUET_GROWTH)
         chunks.append(batch.column(name))
     return pa.chunked_array(chunks, file.schema_arrow.field(name).type)
