@@ -37,9 +37,7 @@ class Body:
         self._size, self._is_partial = 0, False
 
     def check(self, size: int) -> None:
-        if size > self._limit:
-            cure = f"send less at a time, or raise WAYIN_{self._setting.upper()}"
-            raise HTTPException(413, f"The body has more than {self._limit:,} bytes; {cure}.")
+        check_size(size, self._limit, self._setting, "body")
 
     async def receive(self) -> Message:
         message = await (self._before_stall() if self._is_partial else self._receive())
@@ -61,6 +59,12 @@ class Body:
             return await asyncio.wait_for(self._receive(), self._intake.stall_seconds)
         except TimeoutError:
             raise HTTPException(408, "The body stopped arriving; send it again.", {"Connection": "close"}) from None
+
+
+def check_size(size: int, limit: int, setting: str, field: str) -> None:
+    if size > limit:
+        cure = f"send less at a time, or raise WAYIN_{setting.upper()}"
+        raise HTTPException(413, f"The {field} has more than {limit:,} bytes; {cure}.")
 
 
 async def read_json(request: Request) -> Any:

@@ -11,7 +11,7 @@ import wayin
 from wayin.errors import InputError
 from wayin.importers import Check, import_file
 from wayin.model.document import Document
-from wayin_service.api.bodies import parse_json
+from wayin_service.api.bodies import check_size, parse_json
 from wayin_service.api.datasets import uploaded_table
 from wayin_service.api.models import UNCHANGED, ModelSummary, register
 from wayin_service.api.routing import TheService, needs, new_router
@@ -35,7 +35,10 @@ async def import_model(
     """Register a model file, once it is shown to score as its source does."""
 
     def work() -> Response:
-        outline = parse_json(document.encode() if isinstance(document, str) else document.file.read(), "document")
+        most = service.settings.max_model_bytes
+        text = document.encode() if isinstance(document, str) else document.file.read(most + 1)
+        check_size(len(text), most, "max_model_bytes", "document")
+        outline = parse_json(text, "document")
         if type(outline) is not dict:
             raise InputError("give an object with name, features and approve_if.", "document")
         rows = given = None
