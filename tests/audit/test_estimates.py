@@ -46,3 +46,13 @@ def test_the_intervals_of_a_ratio_and_of_a_midpoint_cover_them():
         middle = estimates.midway(*halves).figure(0, 0.95)["interval"]
         covered.append((ratio[0] <= 0.5 <= ratio[1], middle[0] <= 0.45 <= middle[1]))
     assert np.mean(covered, axis=0) == pytest.approx([0.95, 0.95], abs=0.03)
+
+
+def test_the_samples_highest_group_may_not_be_the_populations():
+    def intervals(*hits):
+        rate = estimates.share(*groups(2, 40), np.concatenate([np.arange(40) < each for each in hits]))
+        return [estimates.ratio_to_highest(rate).figure(group, 0.95)["interval"] for group in (0, 1)]
+
+    top, other = intervals(20, 20)
+    assert top == pytest.approx([other[0], 1]) and other[0] < 0.7
+    assert intervals(35, 5)[0] == [1, 1]

@@ -122,8 +122,12 @@ def ratio_to_highest(rate: Estimate) -> Estimate:
             below, above = np.log(rate.value / low), np.log(high / rate.value)
             lowest = np.where(value == 0, 0, value / np.exp(np.hypot(below, above[top])))
             highest = np.where(value == 0, high / low[top], value * np.exp(np.hypot(above, below[top])))
-        is_top = np.arange(len(value)) == top
-        return np.where(is_top, value, lowest), np.where(is_top, value, highest)
+            # The sample's highest group may not be the population's, so it can trail whichever might pass it.
+            lowest[top], highest[top] = (
+                1 / np.fmax.reduce(np.delete(highest, top), initial=1.0) * value[top],
+                value[top],
+            )
+        return lowest, highest
 
     return Estimate(value, rate.count, value, value, interval)
 
