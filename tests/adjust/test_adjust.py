@@ -21,7 +21,7 @@ NO_WOMAN_OF_Y = PEOPLE[(PEOPLE["sex"] == "m") | (PEOPLE["race"] == "x")]
 
 
 def adjusted(problem, method, people=PEOPLE, **options):
-    return adjust(problem, people, AdjustOptions.parse({"method": method} | options))
+    return adjust(problem, people, AdjustOptions.parse({"method": method, "favourable": 1} | options))
 
 
 def decided(problem, people=PEOPLE):

@@ -9,7 +9,9 @@ from sklearn.preprocessing import StandardScaler
 from tests.adjust import reference
 from tests.adjust.reference import KINDS, Reference
 from tests.adjust.test_adjust import LINEAR, PEOPLE, RECORDS, adjusted, decided
+from wayin.adjust.adjust import AdjustOptions, adjust
 from wayin.audit.audit import AuditOptions, audit
+from wayin.errors import InputError
 
 BOTH = ["sex", "race"]
 
@@ -111,3 +113,17 @@ def test_a_baseline_keeps_the_meaning_of_the_cut_offs():
     old, new = decided(points).score, decided(adjusted(points, "ftu", label="repaid").problem).score
     assert (new.mean(), new.std(), np.corrcoef(new, logistic.score)[0, 1]) == pytest.approx((old.mean(), old.std(), 1))
     assert size(metrics(points)["rho_eco"]) > 0.01 and metrics(points, label="repaid")["prediction"] is None
+
+
+def test_a_baseline_is_not_fitted_to_approve_those_who_default():
+    approved = decided(LINEAR).approved
+
+    def refitted(**options):
+        asked = AdjustOptions(method="plain", label="defaulted", **options)
+        return decided(adjust(LINEAR, PEOPLE.assign(defaulted=(~approved).astype(int)), asked).problem).approved
+
+    with pytest.raises(InputError, match="would reverse") as refused:
+        refitted()
+    assert refused.value.field == "favourable"
+    assert (refitted(favourable=0) == approved).mean() > 0.9
+    assert (refitted(favourable=1) != approved).mean() > 0.9

@@ -129,6 +129,19 @@ def test_labels_may_be_blank_or_reversed():
     assert run(PEOPLE.assign(repaid=None), label="repaid")["overall"]["balanced_loss"] is None
 
 
+def test_labels_read_the_wrong_way_are_pointed_out():
+    people = PEOPLE.assign(defaulted=(lender.answers(PEOPLE)["status"] != "approved").astype(int))
+    told = ["Check `favourable`" in " ".join(run(people, label="defaulted", favourable=x)["notes"]) for x in (0, 1)]
+    assert told == [False, True]
+
+
+def test_two_classes_in_another_code_are_not_taken_for_a_real_outcome():
+    problem = lender.problem(classifier=lender.document()["classifier"] | {"link": "identity"})
+    with pytest.raises(InputError, match="is not a label"):
+        run(PEOPLE.assign(repaid=2 - PEOPLE["repaid"]), problem, label="repaid")
+    assert run(PEOPLE.assign(amount=PEOPLE["income"]), problem, label="amount")["fairness"]["rmse"]
+
+
 def test_undecided_rows_widen_ranges_that_hold_the_truth(hurry):
     truth = run(label="repaid")
     hurry()

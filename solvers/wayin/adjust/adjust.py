@@ -16,6 +16,7 @@ from pydantic import Field, model_validator
 from wayin import limits
 from wayin.adjust.baselines import Baseline, refit
 from wayin.audit.audit import few_rows_note
+from wayin.audit.figures import contradicts
 from wayin.audit.grouping import Grouping, protected_feature
 from wayin.audit.population import intersection, read_outcomes, read_rows
 from wayin.audit.terms import amended, term_means, with_formulas
@@ -28,6 +29,7 @@ from wayin.model.document import Document
 from wayin.model.features import Category, Level, Number
 from wayin.model.schema import Name, Schema
 from wayin.recourse.spread import Control
+from wayin.replay.decide import decide
 from wayin.tables import Table, as_table
 
 
@@ -93,6 +95,13 @@ def adjust(
         assert options.label is not None
         may_be_real = document.classifier.link == "identity"
         outcomes = read_outcomes(table, options.label, options.favourable, may_be_real=may_be_real)
+        is_assumed = "favourable" not in options.model_fields_set and not outcomes.is_real
+        if is_assumed and contradicts(decide(base, values).approved, outcomes.values):
+            raise InputError(
+                f"the model approves those whose {shown(options.label)} is 0 more often than the others, so a fit "
+                "that favours 1 would reverse its decisions; give 0, or 1 if that is meant.",
+                "favourable",
+            )
         changes, more = refit(base, Baseline(method, protected, members, grouping.codes), values, outcomes, control)
     suffix = f"-{method.replace('_', '-')}"
     name = options.name or document.name[: limits.NAME_LENGTH - len(suffix)] + suffix

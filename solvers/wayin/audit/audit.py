@@ -18,7 +18,14 @@ from wayin.audit.counterfactuals import predictions_of
 from wayin.audit.coverage import group_coverage
 from wayin.audit.estimates import Estimate, number, span
 from wayin.audit.fairness import fairness
-from wayin.audit.figures import access_figures, burden_figures, cost_distributions, nine_columns, twin_cost_figure
+from wayin.audit.figures import (
+    access_figures,
+    burden_figures,
+    contradicts,
+    cost_distributions,
+    nine_columns,
+    twin_cost_figure,
+)
 from wayin.audit.grouping import Grouping
 from wayin.audit.options import AuditOptions
 from wayin.audit.population import Population, check_population
@@ -31,6 +38,7 @@ from wayin.errors import shown
 from wayin.lowering.problem import Problem
 from wayin.lowering.task import task_for
 from wayin.native.struct import Floats
+from wayin.recourse.solve import APPROVED
 from wayin.recourse.spread import Control
 from wayin.tables import Table, as_table
 
@@ -193,6 +201,11 @@ def _notes(population: Population, columns: Columns) -> list[str]:
         notes.append(f"Nobody in the data is in {absent:,} of the {combinations:,} combinations; they are not listed.")
     if outcomes is not None and outcomes.is_real:
         notes.append("The label holds numbers other than 0 and 1, so it gives an RMSE and no error rates.")
+    elif outcomes is not None and contradicts(columns["status"] == APPROVED, outcomes.values):
+        notes.append(
+            "The model approves those with an unfavourable label more often than the others. Check `favourable`, "
+            "which is 0 for a column such as `defaulted`, and the direction of `approve_if`."
+        )
     if outcomes is not None and (unknown := int(np.isnan(outcomes.values).sum())):
         notes.append(
             f"{unknown:,} of {count:,} rows have no label, and figures that need one leave them out. If labels exist "

@@ -17,6 +17,7 @@ from wayin.recourse.solve import APPROVED, NO_RECOURSE, RECOURSE, UNDECIDED
 
 _QUANTILES = {"min": 0, "p10": 0.1, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p90": 0.9, "max": 1}
 _BINS = 20
+_CLEARLY = 0.001  # the chance of so judging a model that is a coin toss
 _GAPS = {
     "coverage_gap": "coverage",
     "cost_gap": "mean_cost",
@@ -75,6 +76,13 @@ def burden_figures(columns: Columns, grouping: Grouping, labels: Floats | None) 
         figures[f"burden{suffix}"] = mean(grouping, among, burden, (columns["burden_low"], burden), (0, 1))
         figures[f"excess_burden{suffix}"] = mean(grouping, among & ~np.isnan(excess), excess, ends, (0, 1))
     return figures
+
+
+def contradicts(is_approved: Bools, labels: Floats) -> bool:
+    """Say whether decisions are clearly worse than a coin toss, as they are when the labels are read the wrong way."""
+    everyone = Grouping.everyone(len(labels))
+    loss = midway(share(everyone, labels == 0, is_approved), share(everyone, labels == 1, ~is_approved))
+    return bool(loss.interval(_CLEARLY)[0][0] > 0.5)
 
 
 def twin_cost_figure(columns: Columns) -> dict[str, Any]:

@@ -98,10 +98,12 @@ def read_outcomes(table: Table, name: str, favourable: int, *, may_be_real: bool
         labelled = replace(column, cells=column.cells.take(pa.array(known)), row_numbers=column.row_numbers[known])
         values[known] = parse_labels(labelled) == favourable
     except InputError as error:
-        if may_be_real:
+        # Two values, such as 1 and 2, are classes in another code, and nothing says which is the favourable one.
+        is_varied = is_blank.count(False) > 2
+        if may_be_real and is_varied:
             return Outcomes(table.numbers(name), is_real=True)
-        cure = "A real-valued outcome needs a classifier with `link: identity`."
-        raise InputError(f"{error.message} {cure}", name, int(known[error.row or 0])) from None
+        cure = " A real-valued outcome needs a classifier with `link: identity`." if is_varied else ""
+        raise InputError(error.message + cure, name, int(known[error.row or 0])) from None
     return Outcomes(values, is_real=False)
 
 
