@@ -9,8 +9,10 @@ from tests.training.cases import FEATURES, applicants, options
 from wayin.errors import Cancelled, InputError
 from wayin.importers.draft import draft_features
 from wayin.recourse.spread import Control
+from wayin.replay.decide import decide
 from wayin.tables import as_table
 from wayin.training import OBJECTIVES, Plan, Restart, conclude, prepare, run_restart, train
+from wayin.training.result import best_of
 from wayin.training.study import Study
 
 
@@ -25,6 +27,16 @@ def test_the_full_objective_buys_recourse_with_a_little_accuracy():
     assert trained["coverage"] > baseline["coverage"]
     assert trained["balanced_loss"] < baseline["balanced_loss"] + 0.06
     assert result.to_json()["rows"] == {"training": 1050, "held_out": 450}
+
+
+@pytest.mark.parametrize("hidden", [(), (2,)])
+def test_probabilities_fit_the_labels_and_the_scaling_changes_no_decision(hidden):
+    table, asked = applicants(600), options(objective="accuracy", hidden=hidden)
+    result, study = train(table, asked), Study(as_table(table), asked)
+    trained, baseline = (each.summary["fairness"]["prediction"]["value"] for each in (result.held_out, result.baseline))
+    assert trained == pytest.approx(baseline, abs=0.02)
+    descended = study.model(study.network, np.array(best_of(result.restarts).parameters))
+    assert (decide(descended, study.rows).approved == decide(result.problem, study.rows).approved).all()
 
 
 def test_descent_from_random_starts_learns_the_label():

@@ -70,6 +70,13 @@ class Network:
             passed[: len(signs)] = signs
         return parameters
 
+    def scaled(self, parameters: Floats, factor: float) -> Floats:
+        """Return parameters whose score is `factor` times as large."""
+        result = parameters.copy()
+        for values in self._views(result)[-1]:
+            values *= factor
+        return result
+
     def _views(self, parameters: Floats) -> Layers:
         layers, start = [], 0
         for inputs, units in self.shapes:

@@ -8,18 +8,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import optimize, special
 
 from wayin.audit.audit import Audit, AuditOptions, audit
 from wayin.errors import InputError
 from wayin.lowering.problem import Problem
 from wayin.model.document import Document
+from wayin.native.struct import Floats
 from wayin.recourse.spread import Control
+from wayin.replay.decide import decide
 from wayin.tables import as_table
 from wayin.training.plan import Plan, Restart
 from wayin.training.spsa import usable_approval_rates
 from wayin.training.study import Study
 
 _FIGURES = ("balanced_loss", "approval_rate", "coverage", "mean_cost", "burden", "excess_burden")
+_SLOPES = 0.01, 20.0  # log-odds for each deviation of the score, from labels that are noise to separable ones
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,7 +100,26 @@ def trained_model(study: Study, restarts: Sequence[Restart]) -> Problem:
             "that predict the label, raise `restarts`, or leave `beta_fp` and `beta_fn` to be chosen.",
             "features",
         )
-    return study.model(study.network, np.array(best.parameters))
+    parameters = np.array(best.parameters)
+    if study.options.start != "random":  # the paper's way keeps the weights as the descent left them
+        parameters = _calibrated(study, parameters)
+    return study.model(study.network, parameters)
+
+
+def _calibrated(study: Study, parameters: Floats) -> Floats:
+    """Scale the score to fit the labels as log-odds, with both labels weighted alike as in the baseline.
+
+    The loss reads only the score's sign. Left at a chance scale, a model's probabilities would mean nothing, and
+    neither would the fairness metrics that are taken on them.
+    """
+    labels = study.labels[study.fitted]
+    score = decide(study.model(study.network, parameters), study.rows[study.fitted]).score
+    margins, shares = (
+        (2.0 * labels - 1) * score / (spread := float(score.std()) or 1.0),
+        1 / np.bincount(labels)[labels],
+    )
+    fit = optimize.minimize_scalar(lambda slope: -(shares * special.log_expit(slope * margins)).sum(), bounds=_SLOPES)
+    return study.network.scaled(parameters, float(f"{fit.x / spread:.3g}"))
 
 
 def report(study: Study, plan: Plan, restarts: Sequence[Restart], control: Control) -> Training:
