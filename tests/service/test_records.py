@@ -34,6 +34,12 @@ def test_only_an_applicant_with_a_reference_is_recorded(server):
     assert refusal(server.http.delete("/v1/records"), 422)["field"] == "reference"
 
 
+@pytest.mark.parametrize("path", ["/v1/records", "/v1/records/export"])
+def test_a_misspelt_model_does_not_pass_for_one_with_no_records(server, path):
+    error = refusal(server.http.get(path, params={"model": "mortgge"}), 422)
+    assert error["field"] == "model" and "'mortgage'" in error["message"]
+
+
 def test_a_feature_called_reference_records_nothing(server):
     model = document("referee")
     model["features"].append({"name": "reference", "type": "category", "values": ["good", "bad"]})

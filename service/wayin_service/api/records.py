@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from itertools import chain
 from typing import Annotated, Any, Literal
 
@@ -14,10 +13,11 @@ from fastapi.responses import StreamingResponse
 
 from wayin.recourse.solve import Status
 from wayin.recourse.spread import Control
-from wayin.tables import to_csv
 from wayin_service.api.answers import Answer, Recommendation, Shape
 from wayin_service.api.bodies import json_response
 from wayin_service.api.routing import Limit, TheService, needs, new_router
+from wayin_service.jobs.frames import as_csv
+from wayin_service.jobs.kinds.base import as_input
 from wayin_service.store.records import Record, Selection
 
 router = new_router("records")
@@ -45,11 +45,15 @@ class Deleted(Shape):
     deleted: int
 
 
-async def _selection(
+def _selection(
+    service: TheService,
     reference: str | None = None,
     model: Annotated[str | None, Query(description="An id, or a name for all its versions.")] = None,
     status: Status | None = None,
 ) -> Selection:
+    if model is not None:  # a misspelt name must not look like a model that has promised nothing
+        with as_input("model"):
+            service.store.models.find(model)
     return Selection(reference, model, status)
 
 
@@ -75,7 +79,8 @@ def export_records(service: TheService, selection: Selected, format: Literal["js
     later = service.store.records.pages(selection)
     pages = chain([next(later, [])], later)  # a database that is away gets its 503 before the answer starts
     headers = {"Content-Disposition": f'attachment; filename="records.{format}"'}
-    return StreamingResponse(_csv(pages) if format == "csv" else map(_lines, pages), 200, headers, _MEDIA[format])
+    pieces = as_csv(map(_frame, pages)) if format == "csv" else map(_lines, pages)
+    return StreamingResponse(pieces, 200, headers, _MEDIA[format])
 
 
 @router.get("/v1/records/{record}", response_model=Record)
@@ -126,13 +131,10 @@ def _lines(page: list[Record]) -> bytes:
     return b"".join(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z) for record in page)
 
 
-def _csv(pages: Iterator[list[Record]]) -> Iterator[bytes]:
-    for number, page in enumerate(pages):
-        firsts = [(record.answer["plans"] or [{}])[0] for record in page]
-        columns = {name: [getattr(record, name) for record in page] for name in _PLAIN_COLUMNS}
-        columns["created_at"] = [record.created_at.isoformat() for record in page]
-        columns |= {key: [plan.get(key) for plan in firsts] for key in ("cost", "sentence")}
-        columns |= {name: [orjson.dumps(getattr(record, name)).decode() for record in page] for name in _JSON_COLUMNS}
-        heading, _, rows = to_csv(pd.DataFrame(columns)).partition(b"\n")
-        # A later page may be the first with an accent, so the mark that Excel needs is always written.
-        yield rows if number else heading.decode("utf-8-sig").encode("utf-8-sig") + b"\n" + rows
+def _frame(page: list[Record]) -> pd.DataFrame:
+    firsts = [(record.answer["plans"] or [{}])[0] for record in page]
+    columns = {name: [getattr(record, name) for record in page] for name in _PLAIN_COLUMNS}
+    columns["created_at"] = [record.created_at.isoformat() for record in page]
+    columns |= {key: [plan.get(key) for plan in firsts] for key in ("cost", "sentence")}
+    columns |= {name: [orjson.dumps(getattr(record, name)).decode() for record in page] for name in _JSON_COLUMNS}
+    return pd.DataFrame(columns)
