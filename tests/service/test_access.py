@@ -75,6 +75,17 @@ def test_an_apps_key_is_answered_and_sees_no_weights(locked):
     assert locked.http.head("/v1/models/mortgage", headers=headers).status_code == 403
 
 
+def test_a_job_is_cancelled_only_by_a_key_that_could_start_it(locked):
+    def post(path, scope, **body):
+        return locked.http.post(f"/v1/{path}", json=body, headers=bearer(locked.keys[scope]))
+
+    sources = {"model": "mortgage", "dataset": "example"}
+    audit, adjustment = post("audits", "admin", **sources), post("adjustments", "admin", method="cf", **sources)
+    assert post(f"jobs/{audit.json()['id']}/cancel", "auditor").json()["state"] == "cancelled"
+    assert "admin" in refusal(post(f"jobs/{adjustment.json()['id']}/cancel", "auditor"), 403)["message"]
+    assert post(f"jobs/{adjustment.json()['id']}/cancel", "admin").json()["state"] == "cancelled"
+
+
 def test_keys_are_created_listed_and_revoked_on_a_running_server(locked):
     secret = locked.command("keys", "create", "web shop").stdout.strip()
     assert locked.http.get("/v1/models", headers=bearer(secret)).is_success

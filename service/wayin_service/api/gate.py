@@ -68,8 +68,7 @@ class Gate:
                 raise Unavailable("The database does not answer, so keys cannot be checked; try again shortly.")
             if (key := self.active.get(hashed)) is None:
                 raise _unknown("This key is unknown or revoked; ask for another.")
-            if not allows(key.scope, needed):
-                raise HTTPException(403, f"This needs a key with the scope {needed!r}; yours has {key.scope!r}.")
+            check_scope(key, needed)
         self._pace(key.id if key else None)
         return key
 
@@ -81,6 +80,11 @@ class Gate:
             message = f"This key may send {self._rate:,g} requests a second; slow down, or send applicants in batches."
             raise HTTPException(429, message, {"Retry-After": str(math.floor(free_at - now))})
         self._free_at[caller] = free_at + 1 / self._rate
+
+
+def check_scope(key: Key | None, needed: Scope) -> None:
+    if key and not allows(key.scope, needed):
+        raise HTTPException(403, f"This needs a key with the scope {needed!r}; yours has {key.scope!r}.")
 
 
 def _unknown(message: str) -> HTTPException:

@@ -9,13 +9,14 @@ from typing import Annotated, Any, Literal
 
 import orjson
 from anyio import to_thread
-from fastapi import HTTPException, Query, Response
+from fastapi import HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from wayin.errors import InputError, shown, suggestion
 from wayin.model.schema import Schema
 from wayin_service.api.answers import Shape
 from wayin_service.api.bodies import json_response
+from wayin_service.api.gate import check_scope
 from wayin_service.api.routing import Limit, Offset, TheService, needs, new_router
 from wayin_service.jobs import frames
 from wayin_service.jobs.kinds import KINDS, open_job
@@ -134,8 +135,9 @@ def download_rows(service: TheService, job: str, format: Literal["csv", "parquet
 
 @router.post("/v1/jobs/{job}/cancel", response_model=Job)
 @needs("auditor")
-def cancel_job(service: TheService, job: str) -> Response:
+def cancel_job(request: Request, service: TheService, job: str) -> Response:
     """Stop a job, in the middle of a solve too. One that has ended stays as it is; read `state` in the answer."""
+    check_scope(request.scope["wayin.key"], KINDS[service.store.jobs.find(job).kind].scope)  # whoever could start it
     return _answer(service.store, service.store.jobs.cancel(job))
 
 
