@@ -18,6 +18,7 @@ from wayin_service.store.keys import Key, Keys, digest
 TRUSTED_SECONDS = 60.0  # how long the keys in memory are believed while the database is away
 
 _LOOPBACK = re.compile(rb"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+_STRANGERS = ""  # unknown keys share one rate, since each makes us read the database
 _PROXIED = {b"forwarded", b"x-forwarded-for", b"x-real-ip"}
 
 
@@ -63,6 +64,7 @@ class Gate:
             if scheme.lower() != b"bearer":
                 raise _unknown("Send a key as `Authorization: Bearer KEY`.")
             if (hashed := digest(secret.strip())) not in self.active:
+                self._pace(_STRANGERS)
                 await asyncio.to_thread(self.refresh)  # it may be a moment old
             elif time.monotonic() - self._read_at > TRUSTED_SECONDS:
                 raise Unavailable("The database does not answer, so keys cannot be checked; try again shortly.")

@@ -1,6 +1,6 @@
 // One job: its progress while it runs, and then its result.
 
-import { download, get, post } from "../api.js";
+import { download, get, post, session } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, when } from "../format.js";
 import { auditResult } from "../results/audit.js";
@@ -65,8 +65,9 @@ export async function jobPage({ signal, id }) {
     return false;
   }
 
+  const makesModel = ["training", "adjustment", "causal_fit"].includes(first.kind);
   const cancel = task("button", "Cancel this job", outcome, async () => draw(await post(`${path}/cancel`)));
-  fill(body, card(null, progress, h("div.actions", cancel)));
+  fill(body, card(null, progress, session.may(makesModel ? "admin" : "auditor") && h("div.actions", cancel)));
   if (draw(first)) follow(async () => draw(await get(path, signal)), 500, outage, signal);
   const subject = first.model_ids.length > 1 ? `${first.model_ids.length} models` : first.model_ids.map(name.model)[0];
   const about = [first.dataset_id && `On ${name.table(first)}`, when(first.created_at)].filter(Boolean).join(" · ");
