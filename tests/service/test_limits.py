@@ -154,11 +154,11 @@ def test_each_key_has_its_own_rate(admit):
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_unknown_keys_share_one_rate(store, monkeypatch):
-    monkeypatch.setattr(gate.time, "monotonic", lambda: 0.0)
+    monkeypatch.setattr(gate, "time", type("Clock", (), {"monotonic": lambda: 0.0}))
     guard, statuses = gate.Gate(store.keys, 4, is_loopback=False), []
     for attempt in range(5):
         with pytest.raises(HTTPException) as refused:
-            asyncio.run(guard.admit(b"Bearer guess%d" % attempt, "app"))
+            uvloop.run(guard.admit(b"Bearer guess%d" % attempt, "app"))
         statuses.append(refused.value.status_code)
     assert statuses == [401, 401, 401, 401, 429]
 
