@@ -178,6 +178,9 @@ def test_bins_that_leave_a_doubt_are_refused(labels, keys, complaint):
         ("Age;", "Agee;", "Did you mean 'age'"),
         ("60+;30", ";30", "nothing else"),
         ("60+;30", "60+;", "row 7.*no points"),
+        ("Base points;;500", "Base points;;", "row 4.*'Base points' has no points"),
+        ("Base points;;500", "Base points;;n/a", "row 4.*'Base points' has no points"),
+        ("Term;12 or 36;95\n;60;90,0", "Term;;", "'Term' has no points"),
         ("60+;30", "60+;thirty", "row 7.*not a number"),
         ("Attribute;Score", "Attribute;Weight", "variable, bin and points"),
     ],
@@ -185,6 +188,11 @@ def test_bins_that_leave_a_doubt_are_refused(labels, keys, complaint):
 def test_faults_in_a_table_are_located(old, new, complaint):
     with pytest.raises(InputError, match=complaint):
         import_file(BY_HAND.replace(old, new).encode(), DOCUMENT)
+
+
+def test_base_points_without_a_name_may_follow_a_category():
+    table = BY_HAND.replace("Base points;;500\n", "") + ";Base points;500\n"
+    assert import_file(table.encode(), DOCUMENT).problem.document.classifier.base == 500
 
 
 def test_edges_that_were_printed_too_short_are_caught_by_reference_scores():

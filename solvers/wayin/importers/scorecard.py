@@ -28,7 +28,8 @@ _HEADINGS = {
     "low": ("lower", "low", "min", "from", "lowerbound"),
     "high": ("upper", "high", "max", "to", "upperbound"),
 }
-_BASE = ("base", "basepoints", "basescore", "intercept", "constant", "offset")
+_SURELY_BASE = ("basepoints", "basescore", "intercept")  # the others could also be a category's value
+_BASE = (*_SURELY_BASE, "base", "constant", "offset")
 _MOST_ROWS = 100_000
 
 
@@ -99,12 +100,14 @@ def _read_rows(content: bytes) -> tuple[Table, dict[str, list[_Row]]]:
         return ["" if cell is None else spelt(cell).strip() for cell in cells]
 
     characteristics: dict[str, list[_Row]] = {}
+    headings: dict[str, int] = {}
     name, points = "", table.numbers(found["points"]).tolist()
     cells = zip(
         table.row_numbers.tolist(), texts("name"), texts("bin"), texts("low"), texts("high"), points, strict=True
     )
     for number, given, label, low, high, earned in cells:
-        name = given or name or label  # it may stand on its first row only, and base points may have none
+        is_unnamed_base = not name or _plain(label) in _SURELY_BASE
+        name = given or (label if is_unnamed_base else name)  # a name may stand on its first row only
         row = _Row(number, label, (low, high), earned)
         if not (given or label or low or high or math.isnan(earned)):
             raise row.fault("it has points and nothing else; name its bin, or remove it if it is a total.")
@@ -112,6 +115,11 @@ def _read_rows(content: bytes) -> tuple[Table, dict[str, list[_Row]]]:
             characteristics.setdefault(name, []).append(row)
         elif label or low or high:
             raise row.fault("it has no points; add them.")
+        elif given:
+            headings.setdefault(given, number)
+    for heading, number in headings.items():
+        if heading not in characteristics:
+            raise InputError(f"row {number}: {shown(heading)} has no points; add them, or remove the row.", "file")
     return table, characteristics
 
 
