@@ -76,6 +76,19 @@ def test_the_default_baseline_gives_every_denial_a_feature(kind, policy, name):
         assert bool(points(result.reasons)) == bool(result.reasons) == (result.status != "approved")
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(("cut", "against"), [(10.5, "graduate"), (13, "unknown")])
+def test_a_category_is_measured_against_its_middle_value_if_that_can_pass(sign, cut, against):
+    worth = {"unknown": 9, "other": 7, "graduate": 1, "university": 0.5, "school": 0}
+    features = [number("x", 0, 10), {"name": "education", "type": "category", "values": list(worth)}]
+    weights = {"x": sign} | {f"education={value}": sign * weight for value, weight in worth.items()}
+    model = linear(features, weights, f"score >= {cut}" if sign > 0 else f"score <= {-cut}")
+    results = model.recommend({"x": 4, "education": "university"}, reasons=True)
+    assert points(results[0].reasons) == {"x": 6, "education": worth[against] - 0.5}
+    assert results.baselines[0].values == {"x": 10, "education": against}
+    assert ("middle-scoring" in results.baselines[0].description) == (against == "graduate")
+
+
 def test_features_that_only_matter_together_share_the_blame():
     classifier = {"kind": "trees", "base": 0, "trees": [split("a", 4.5, 0, split("b", 4.5, 0, 6))]}
     document = {"name": "m", "features": [number("a"), number("b")], "classifier": classifier}

@@ -11,8 +11,9 @@ from typing import Any, Literal
 import numpy as np
 
 from wayin.errors import InputError
+from wayin.lowering.gates import HIGH, LOW
 from wayin.lowering.problem import Problem
-from wayin.lowering.scorer import INPUT, LEAF
+from wayin.lowering.scorer import INPUT, LEAF, reading
 from wayin.model.applicants import Rows, value_of
 from wayin.model.features import Category, Number, Value
 from wayin.native.struct import Floats, Ints
@@ -61,25 +62,52 @@ def lowest_baseline(problem: Problem) -> tuple[Baseline, Floats]:
 
 def _best_baseline(problem: Problem, direction: int) -> tuple[Baseline, Floats]:
     """Give each feature in turn its best value. Where features add up, as on a scorecard, one sweep is exact."""
-    features, view, candidates = problem.document.features, problem.derived(scoring), _candidates(problem)
+    features, candidates = problem.document.features, _candidates(problem)
     row = _blank_rows(problem, 1)[0]
     for f, values in candidates.items():
         row[f] = values[len(values) // 2]
     for _ in range(_SWEEPS):
         before = row.copy()
         for f, values in candidates.items():
-            tried = np.tile(row, (len(values), 1))
-            tried[:, f] = values
-            row[f] = values[np.argmax(direction * decide(view, tried).score)]
+            row[f] = values[np.argmax(direction * _scores_with(problem, row, f, values))]
         if np.array_equal(before, row, equal_nan=True):
             break
     name: Literal["highest", "lowest"] = "highest" if direction > 0 else "lowest"
     if problem.document.classifier.kind == "scorecard":
         return _stated(problem, name, f"Each characteristic at its {name} points.", row)
     text = f"Each feature at the value within its range that gave the {name} score, tried one feature at a time."
+    if tempered := [called(features[f]) for f in _temper_categories(problem, row, candidates, direction)]:
+        text += f" The middle-scoring value stands in for {listed(tempered)}, as the {name}-scoring one may be rare."
     if not problem.tables.scorer.is_forest and (loose := [called(features[f]) for f in _unbounded(problem)]):
         text += f" With no min and max declared, 0 or the `fill` stands in for {listed(loose)}."
     return _stated(problem, name, text, row)
+
+
+def _scores_with(problem: Problem, row: Floats, f: int, values: list[float]) -> Floats:
+    tried = np.tile(row, (len(values), 1))
+    tried[:, f] = values
+    return decide(problem.derived(scoring), tried).score
+
+
+def _temper_categories(problem: Problem, row: Floats, candidates: dict[int, list[float]], direction: int) -> list[int]:
+    """Move unordered categories to their middle-scoring value while the row passes every cut-off, and list them.
+
+    A fitted model gives its most extreme scores to values that few people have, such as "unknown", and nobody
+    is denied for lacking those.
+    """
+    gates, scale = problem.tables.decision, problem.tables.scorer.scale
+    cuts = gates.cut[gates.operator == (HIGH if direction > 0 else LOW)].tolist()
+    needed = max((direction * reading(scale, cut)[0] for cut in cuts), default=math.inf)
+    moved = []
+    for f, values in candidates.items():
+        feature = problem.document.features[f]
+        if isinstance(feature, Category) and not feature.ordered:
+            scores = direction * _scores_with(problem, row, f, values)
+            middle = np.argsort(scores, kind="stable")[len(values) // 2]
+            if needed <= scores[middle] < scores.max():
+                row[f] = values[middle]
+                moved.append(f)
+    return moved
 
 
 def _stated(
