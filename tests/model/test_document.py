@@ -53,7 +53,7 @@ def chain(depth):
         (GOOD | {"features": [number("income"), HOME | {"values": [1, "1"]}]}, "features.home.values"),
         (GOOD | {"features": [number("income"), HOME | {"action": "increase"}]}, "features.home.action"),
         (with_classifier(kind="linear", weights={"incme": 1}, bias=0), "classifier.weights: .*Did you mean 'income'"),
-        (with_classifier(kind="svm"), "classifier: .*'linear'"),
+        (with_classifier(kind="svm"), "classifier.kind: .*'linear'"),
         (with_classifier(kind="mlp", inputs=["income"], layers=[{"weights": [[1, 2]], "bias": [0]}]), r"layers\[0\]"),
         (with_classifier(kind="trees", base=0, trees=[LEAF, {"term": "income"}]), r"classifier.trees\[1\]"),
         (with_classifier(kind="scorecard", base=0, characteristics={"home": {"points": {"own": 1}}}), "'rent' has no"),

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from wayin import limits
 from wayin.errors import InputError, shown, suggestion
-from wayin.model.features import Category, Feature, Number, Value
+from wayin.model.features import Category, Feature, Number, Value, decimal
 
 Applicants = Mapping[str, Any] | Sequence[Mapping[str, Any]] | pd.DataFrame | pd.Series
 Rows = NDArray[np.float64]
@@ -28,14 +28,30 @@ class ApplicantReader:
             for position, feature in enumerate(features)
             if isinstance(feature, Category) or feature.formula is None
         ]
+        self._coded = [
+            (position, feature, *_nearest_codes(feature))
+            for position, feature in enumerate(features)
+            if isinstance(feature, Number) and feature.special and (feature.actionable or feature.causes)
+        ]
 
     def read(self, applicants: Applicants) -> Rows:
+        rows = self.cells(applicants)
+        for position, feature, below, above in self._coded:
+            values = rows[:, position]
+            is_beyond = (values < below) | (values > above)
+            if is_beyond.any():
+                for row in np.flatnonzero(is_beyond & ~np.isin(values, feature.special)).tolist():
+                    _refuse_code_in_reach(feature, values.item(row), row)
+        return rows
+
+    def cells(self, applicants: Applicants) -> Rows:
+        """Read values that no plan will start from."""
         if isinstance(applicants, dict):
             return np.array([self._read_one(applicants, 0)])
         if isinstance(applicants, pd.DataFrame):
             return self._read_frame(applicants)
         if isinstance(applicants, Mapping | pd.Series):
-            return self.read(dict(applicants))
+            return self.cells(dict(applicants))
         if isinstance(applicants, str | bytes) or not isinstance(applicants, Sequence):
             raise InputError(
                 f"give a list of {{feature: value}} or a DataFrame; got {shown(applicants)}.", "applicants"
@@ -102,6 +118,29 @@ def _span(feature: Feature) -> tuple[float, float]:
     return max(feature.max - reach, -limits.MAGNITUDE), min(feature.min + reach, limits.MAGNITUDE)
 
 
+def _nearest_codes(feature: Number) -> tuple[float, float]:
+    """Return the special codes next below and above the bounds."""
+    assert feature.min is not None
+    below = max((code for code in feature.special if code < feature.min), default=-math.inf)
+    return below, min((code for code in feature.special if code > feature.min), default=math.inf)
+
+
+def _refuse_code_in_reach(feature: Number, own: float, row: int) -> None:
+    """Bounds widen to take in an applicant's value. If they took in a code, a plan could pass it off as a value."""
+    assert feature.min is not None and feature.max is not None and feature.step is not None
+    start, step = decimal(own), decimal(feature.step)
+    for code in feature.special:
+        may_go = feature.causes or feature.action in ("any", "increase" if code > own else "decrease")
+        is_inside = min(own, feature.min) < code < max(own, feature.max)
+        if may_go and is_inside and float(start + round((decimal(code) - start) / step) * step) == code:
+            raise InputError(
+                f"{value_of(feature, own)} lies beyond the special code {value_of(feature, code)}, which a plan could "
+                "then land on; if it is a code too, add it to `special`, and else choose codes beyond all real values.",
+                f"applicants[{row}].{feature.name}",
+                row,
+            )
+
+
 def _read_cell(feature: Feature, cell: Any, row: int) -> float:
     field = f"applicants[{row}].{feature.name}"
     if isinstance(cell, np.generic):
@@ -109,7 +148,7 @@ def _read_cell(feature: Feature, cell: Any, row: int) -> float:
     if cell is None or cell is pd.NA or (isinstance(cell, float) and math.isnan(cell)):
         if not feature.nullable:
             raise InputError("this is missing; give a value, or declare the feature `nullable`.", field, row)
-        return len(feature.values) if isinstance(feature, Category) else math.nan
+        return float(len(feature.values)) if isinstance(feature, Category) else math.nan
     if isinstance(feature, Category):
         if isinstance(cell, str | int | float) and cell in feature.index:
             return float(feature.index[cell])

@@ -186,6 +186,8 @@ class _Reader:
             case _:
                 raise self.syntax.error(other, f"is not a value of {category.name}; write one, with quotes if text.")
         rank = category.rank(level, self.syntax.field)
+        if rank == len(category.values):
+            raise self.syntax.error(name, "is compared with 'null', which never holds; write 'is None'.")
         return Among(self.position(name), frozenset(r for r in range(len(category.values)) if _TESTS[sign](r, rank)))
 
     def sum(self, node: ast.expr) -> Sum:

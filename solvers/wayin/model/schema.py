@@ -53,6 +53,14 @@ def input_error(faults: Sequence[Mapping[str, Any]], data: object, root: type[Ba
         message = f"this key is not known here. {suggestion(fault['loc'][-1], _keys_beside(fault['loc'], root))}"
     elif "Recursion" in fault["msg"]:
         message = f"this is nested too deeply; trees may have {limits.TREE_DEPTH} levels."
+    elif fault["type"].startswith("union_tag_"):
+        key, kinds = fault["ctx"]["discriminator"].strip("'"), fault["ctx"].get("expected_tags")
+        field = ".".join(filter(None, (field, key)))
+        message = f"{shown(fault['ctx']['tag'])} is not known; use one of {kinds}." if kinds else _CURES["missing"]
+    elif fault["type"] == "bool_type" and any(other["loc"] == (*fault["loc"][:-1], "str") for other in faults):
+        message = f"give a plain string, whole number or boolean; got {shown(fault['input'])}."
+    elif fault["type"] in ("tuple_type", "list_type"):
+        message = f"give a list; got {shown(fault['input'])}."
     else:
         message = _CURES.get(fault["type"]) or f"{fault['msg']}; got {shown(fault['input'])}."
     return InputError(message, field or None)

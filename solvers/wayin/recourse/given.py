@@ -55,7 +55,7 @@ def read_targets(problem: Problem, values: Mapping[str, Any], field: str) -> dic
         position = problem.document.position(name, field)
         if position not in problem.tables.formulas.exact:
             try:
-                targets[position] = readers[position].read({name: value}).item()
+                targets[position] = readers[position].cells({name: value}).item()
             except InputError as error:
                 raise InputError(error.message, f"{field}.{name}") from None
     return targets
