@@ -18,7 +18,7 @@ from benchmarks.peers.sides.clock import Timed, timed
 from wayin.recourse.spread import Control
 
 ONE_THREAD = Control(threads=1)
-TIME_LIMIT = 60  # seconds, as OCEAN has by default
+TIME_LIMIT = 60  # seconds: ample, so that every answer is proved
 SPARE = 20  # denied applicants who are kept for warming up
 
 

@@ -10,7 +10,7 @@ from benchmarks.peers.contest import Contest, german, speed_up, times
 from benchmarks.peers.environments import MODEL_LIBRARIES, Peer
 
 PEER = Peer("ocean", "OCEAN", {"oceanpy": "2.0.7", "ortools": "9.14.6206"} | MODEL_LIBRARIES, pythons=("3.12",))
-APPLICANTS = 20
+APPLICANTS = 10  # OCEAN takes seconds for each, and far longer for a few
 STEPS = 10**6  # OCEAN's numbers are continuous, so ours take a fine step
 
 

@@ -27,7 +27,8 @@ def answer(
     explainer = ConstraintProgrammingExplainer(estimator, mapper=mapper)
 
     def explain(row: int) -> tuple[list[float], str]:
-        return explainer.explain(points[row], y=1, norm=1, num_workers=1).x.tolist(), explainer.get_solving_status()
+        found = explainer.explain(points[row], y=1, norm=1, num_workers=1, max_time=600)
+        return found.x.tolist(), explainer.get_solving_status()
 
     shipped = timed(explain, rows, warm_up)
     for name, value in TUNED.items():
