@@ -101,9 +101,9 @@ def _temper_categories(problem: Problem, row: Floats, candidates: dict[int, list
     moved = []
     for f, values in candidates.items():
         feature = problem.document.features[f]
-        if isinstance(feature, Category) and not feature.ordered:
+        if isinstance(feature, Category) and not feature.ordered and len(values) > 2:
             scores = direction * _scores_with(problem, row, f, values)
-            middle = np.argsort(scores, kind="stable")[len(values) // 2]
+            middle = np.argsort(scores, kind="stable")[(len(values) - 1) // 2]
             if needed <= scores[middle] < scores.max():
                 row[f] = values[middle]
                 moved.append(f)
