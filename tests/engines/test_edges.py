@@ -110,3 +110,13 @@ def test_request_weights_and_bounds_steer_the_plan(engine):
     assert actions_of(solve(document, start, engine, weights={"a": 3})) == {"b": 10}
     assert actions_of(solve(document, start, engine, bounds={"a": {"max_increase": 4.5}})) == {"a": 4, "b": 6}
     assert solve(document, start, engine, bounds={"a": {"max": 3}, "b": {"max": 6}}).status == "no_recourse"
+
+
+def test_a_step_whose_gain_underflows(engine):
+    document = linear([number("x", high=1e-21, step=1e-24)], {"x": 1e-300}, "score > 0")
+    assert_agrees(document, [{"x": 0}], engines=[engine])
+
+
+def test_a_tiny_probability_as_the_cut_off(engine):
+    document = linear([number("x")], {"x": -1}, "probability < 1e-20")
+    assert actions_of(solve(document, {"x": 0}, engine)) == {"x": 47}  # ln 1e20 is 46.05

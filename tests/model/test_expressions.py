@@ -49,6 +49,7 @@ def test_meaning(policy, changes, wanted):
     ("policy", "says"),
     [
         ("a * b > 1", "formula"),
+        ("probability >= 70", "0.7 for 70%"),
         ("score + a > 1", "constants"),
         ("score > a", "constants"),
         ("aa > 1", "Did you mean 'a'"),

@@ -13,7 +13,7 @@ import numpy as np
 
 from wayin.lowering.forms import COUNT, FORMULA, OWN, Form, Operand
 from wayin.lowering.grid import COMPUTED, Grid
-from wayin.lowering.scorer import Scale, reading
+from wayin.lowering.scorer import Scale, probability_at, reading
 from wayin.model.conditions import AllOf, Among, AnyOf, Compare, Condition, Presence, ScoreTest
 from wayin.native.struct import Floats, Ints, Struct
 
@@ -85,9 +85,9 @@ def with_cuts(condition: Condition, scale: Scale, shift: float = 0.0) -> Test:
 
     def reaches(raw: float) -> bool:
         score, probability = reading(scale, raw)
-        if condition.of == "score" or (shift and not scale.is_logistic):
+        if condition.of == "score":
             return score + shift >= condition.limit
-        return (0.5 + 0.5 * math.tanh((score + shift) / 2) if shift else probability) >= condition.limit
+        return (probability_at(scale, score + shift) if shift else probability) >= condition.limit
 
     if reaches(-sys.float_info.max) == reaches(sys.float_info.max):
         return Both(reaches(0.0) == condition.high, ())

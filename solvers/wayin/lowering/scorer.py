@@ -105,7 +105,14 @@ def one_member(inputs: int) -> Members:
 
 @inline
 def link(scale: Scale, score: float) -> float:
-    return 0.5 + 0.5 * math.tanh(score / 2) if scale.is_logistic else score
+    if not scale.is_logistic:
+        return score
+    return 0.5 + 0.5 * math.tanh(score / 2) if score > -10 else 1 / (1 + math.exp(min(-score, 709.0)))
+
+
+@entry
+def probability_at(scale: Scale, score: float) -> float:
+    return link(scale, score)
 
 
 @entry

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -83,7 +84,10 @@ def _lower_task(problem: Problem, options: Options) -> Task:
     is_free[[document.position(name, "freeze") for name in options.freeze]] = False
     for name in options.weights:
         _actionable(problem, name, "weights")
-    units = tuple(_distance(f) * decimal(options.weights.get(f.name, f.weight)) / max(count, 1) for f in features)
+    units = tuple(
+        step_distance(f) * decimal(options.weights.get(f.name, f.weight)) / count if f.actionable else Fraction(0)
+        for f in features
+    )
 
     least, most = np.where(grid.direction > 0, 0, -np.inf), np.where(grid.direction < 0, 0, np.inf)
     lowest, highest = np.full(len(features), -np.inf), np.full(len(features), np.inf)
@@ -105,16 +109,19 @@ def _lower_task(problem: Problem, options: Options) -> Task:
         problem=problem,
         tables=problem.tables,
         goal=_goal(problem, [*policy, *problem.rule_tests]),
-        exact_unit=units,
-        unit=np.array([float(unit) for unit in units]),
-        cost_grain=float(common_grain([unit for unit, free in zip(units, is_free, strict=True) if free])),
-        is_free=is_free,
+        **priced(units, is_free),
         least=least,
         most=most,
         lowest=lowest,
         highest=highest,
         max_actions=count if options.max_actions is None else min(options.max_actions, count),
     )
+
+
+def priced(units: Sequence[Fraction], is_free: Bools) -> dict[str, Any]:
+    """Return the fields of a task that follow from the cost of a step and from what may be acted on."""
+    grain = common_grain([unit for unit, free in zip(units, is_free, strict=True) if free])
+    return {"exact_unit": tuple(units), "unit": np.array(units, float), "cost_grain": float(grain), "is_free": is_free}
 
 
 def _actionable(problem: Problem, name: str, field: str) -> int:
@@ -124,10 +131,8 @@ def _actionable(problem: Problem, name: str, field: str) -> int:
     return position
 
 
-def _distance(feature: Feature) -> Fraction:
+def step_distance(feature: Feature) -> Fraction:
     """Return the distance of one step (Boxer and Neill, Eq. 4)."""
-    if not feature.actionable:
-        return Fraction(0)
     if isinstance(feature, Category):
         return Fraction(1, max(len(feature.values) - 1, 1) if feature.ordered else 1)
     assert feature.min is not None and feature.max is not None

@@ -170,6 +170,8 @@ class _Reader:
         if constant.keys() != {None}:
             raise self.syntax.error(other, f"is not a constant; `{name.id}` is compared only with constants.")
         limit, of = float(constant[None]), cast(Literal["score", "probability"], name.id)
+        if of == "probability" and self.document.classifier.link == "logistic" and not 0 <= limit <= 1:
+            raise self.syntax.error(other, "is no probability; use one from 0 to 1, such as 0.7 for 70%.")
         above = math.nextafter(limit, math.inf)
         return _inequalities(sign, lambda high, strict: ScoreTest(of, above if high == strict else limit, high))
 

@@ -16,9 +16,8 @@ from typing import Any, Literal
 import numpy as np
 
 from wayin import limits
-from wayin.lowering.forms import common_grain
 from wayin.lowering.problem import Problem, lower
-from wayin.lowering.task import Task, task_for
+from wayin.lowering.task import Task, priced, step_distance, task_for
 from wayin.model.classifiers import Linear
 from wayin.model.conditions import formula_inputs
 from wayin.model.document import Document
@@ -134,10 +133,7 @@ def _restricted(opened: Problem, task: Task, options: Options, limit: Limit) -> 
         units[f] = _price(features[f], opened.document.features[f]) / max(len(task.tables.grid.actionable), 1)
     return replace(
         on_opened,
-        exact_unit=tuple(units),
-        unit=np.array([float(unit) for unit in units]),
-        cost_grain=float(common_grain([unit for unit, free in zip(units, is_free, strict=True) if free])),
-        is_free=is_free,
+        **priced(units, is_free),
         least=least,
         most=most,
         lowest=lowest,
@@ -147,11 +143,10 @@ def _restricted(opened: Problem, task: Task, options: Options, limit: Limit) -> 
 
 def _price(declared: Feature, opened: Feature) -> Fraction:
     """Return weight × the distance of one step (Boxer and Neill, Eq. 4), over the declared range if there is one."""
-    if isinstance(declared, Category):
-        return decimal(declared.weight) / (max(len(declared.values) - 1, 1) if declared.ordered else 1)
-    assert isinstance(opened, Number) and opened.step is not None
-    low, high, _ = _completed(declared)
-    return decimal(declared.weight) * decimal(opened.step) / (decimal(high) - decimal(low))
+    if isinstance(declared, Number):
+        low, high, _ = _completed(declared)
+        opened = opened.model_copy(update={"min": low, "max": high})
+    return decimal(declared.weight) * step_distance(opened)
 
 
 def _opened_for(problem: Problem, limit: Limit, step: float | None) -> Problem:

@@ -19,7 +19,7 @@ Wide = tuple[float, float, float, float]
 
 EPSILON = 2.0**-52
 _WIDE_EPSILON = 2.0**-100
-_UNDERFLOW = 1e-290
+UNDERFLOW = 1e-290  # far more than any product can lose near zero
 
 
 @inline
@@ -77,7 +77,7 @@ def wide_add(a: Wide, b: Wide) -> Wide:
 def wide_multiply(a: Wide, b: Wide) -> Wide:
     high, low = two_product(a[0], b[0])
     high, low = two_sum(high, low + (a[0] * b[1] + a[1] * b[0]))
-    error = 2 * (a[2] * abs(b[0]) + b[2] * abs(a[0]) + a[2] * b[2]) + _WIDE_EPSILON * abs(high) + _UNDERFLOW
+    error = 2 * (a[2] * abs(b[0]) + b[2] * abs(a[0]) + a[2] * b[2]) + _WIDE_EPSILON * abs(high) + UNDERFLOW
     return high, low, error, a[3] * b[3]
 
 
@@ -86,7 +86,7 @@ def wide_divide(a: Wide, b: Wide) -> Wide:
     first = a[0] / b[0]
     left = wide_add(a, wide_multiply((-first, 0.0, 0.0, 1.0), b))
     high, low = two_sum(first, left[0] / b[0])
-    error = 4 * left[2] / abs(b[0]) + _WIDE_EPSILON * abs(high) + _UNDERFLOW if abs(b[0]) > 2 * b[2] else math.inf
+    error = 4 * left[2] / abs(b[0]) + _WIDE_EPSILON * abs(high) + UNDERFLOW if abs(b[0]) > 2 * b[2] else math.inf
     return high, low, error, 2 * abs(b[0]) * b[3] * a[3]
 
 

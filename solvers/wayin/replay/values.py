@@ -12,7 +12,17 @@ from wayin.lowering.formulas import ADD, CONSTANT, DIVIDE, MULTIPLY, READ
 from wayin.lowering.problem import Tables
 from wayin.native.jit import inline, kernel, rare
 from wayin.replay import fractions
-from wayin.replay.floats import EPSILON, Wide, as_written, is_zero, nearest, wide_add, wide_divide, wide_multiply
+from wayin.replay.floats import (
+    EPSILON,
+    UNDERFLOW,
+    Wide,
+    as_written,
+    is_zero,
+    nearest,
+    wide_add,
+    wide_divide,
+    wide_multiply,
+)
 from wayin.replay.point import Point
 
 
@@ -51,7 +61,7 @@ def last_count(tables: Tables, point: Point, feature: int, threshold: float) -> 
     own, step = point.own[feature], tables.grid.step[feature]
     low, high = point.down[feature] - 1, point.up[feature]
     guess = (threshold - own) / step
-    error = 4 * EPSILON * (abs(threshold) + abs(own)) / step + 1e-290 if math.isfinite(guess) else 0.0
+    error = 4 * EPSILON * (abs(threshold) + abs(own)) / step + UNDERFLOW if math.isfinite(guess) else 0.0
     low, high = min(max(np.floor(guess - error), low), high), min(max(np.floor(guess + error), low), high)
     while low < high:
         middle = np.ceil((low + high) / 2)
@@ -107,7 +117,7 @@ def estimate_form(tables: Tables, point: Point, form: int) -> tuple[float, float
             operand = point.own[feature] if kind == OWN else point.value[feature]
         total += forms.coefficient[term] * operand
         size += abs(forms.coefficient[term] * operand)
-    return total, size * EPSILON * (forms.start[form + 1] - forms.start[form] + 3) + 1e-290
+    return total, size * EPSILON * (forms.start[form + 1] - forms.start[form] + 3) + UNDERFLOW
 
 
 @kernel

@@ -10,7 +10,7 @@ from wayin.lowering.problem import Problem
 from wayin.lowering.task import Task
 from wayin.native.jit import inline, kernel, summing
 from wayin.native.struct import Floats, Floats2, Ints, Struct
-from wayin.replay.floats import EPSILON
+from wayin.replay.floats import EPSILON, UNDERFLOW
 from wayin.replay.point import Point
 from wayin.replay.score import input_at, member_input, offset_of
 
@@ -132,7 +132,7 @@ def measure_error(task: Task, point: Point, box: Box, net: Net) -> float:
             above[unit] = size
         below, above, terms = above, below, terms + width + 4
     total: float = below[0] + abs(offset_of(members, 0, point.group)) + members.averages
-    net.error = total * EPSILON * (terms + len(members.share))
+    net.error = (total * EPSILON + UNDERFLOW) * (terms + len(members.share))
     return total
 
 

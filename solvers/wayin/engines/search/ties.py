@@ -11,7 +11,7 @@ from wayin.lowering.grid import COMPUTED, NUMBER
 from wayin.lowering.scorer import link
 from wayin.lowering.task import Task
 from wayin.native.jit import kernel
-from wayin.replay.floats import as_written, exact_sum
+from wayin.replay.floats import UNDERFLOW, as_written, exact_sum
 from wayin.replay.point import Point
 from wayin.replay.score import input_at, member_input, offset_of
 from wayin.replay.values import value_at
@@ -48,7 +48,7 @@ def is_linear_exact(task: Task, point: Point, size: float) -> bool:
                 return False
             bit = min(bit, lowest_bit(grid.step[f]))
         grain = min(grain, bit * lowest_bit(weight))
-    return size < 2.0**51 * grain
+    return size < 2.0**51 * grain and grain > UNDERFLOW
 
 
 @kernel
