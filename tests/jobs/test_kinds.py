@@ -132,3 +132,8 @@ def test_a_bad_cell_is_named_by_its_row(http):
     frame = FRAME.assign(age=[*map(str, FRAME.age[:-1]), "old"])
     answer = http.post("/v1/audits", json={"model": "mortgage", "dataset": upload(http, frame)})
     assert answer.status_code == 422 and "400" in answer.json()["error"]["message"]
+
+
+def test_a_misspelt_option_gets_a_suggestion(http):
+    answer = http.post("/v1/audits", json={"model": "mortgage", "dataset": "example", "labl": "trustworthy"})
+    assert answer.status_code == 422 and "Did you mean 'label'" in answer.json()["error"]["message"]

@@ -26,7 +26,7 @@ from wayin_service.api import (
     reports,
     solving,
 )
-from wayin_service.api.errors import error_response
+from wayin_service.api.errors import error_response, first_fault
 from wayin_service.api.front import Front
 from wayin_service.api.openapi import describe
 from wayin_service.api.routing import Guarded
@@ -77,5 +77,5 @@ def create_app(service: Service) -> FastAPI:
     return app
 
 
-async def _refuse(_: Request, error: Exception) -> Response:
-    return error_response(error)
+async def _refuse(request: Request, error: Exception) -> Response:
+    return error_response(first_fault(request, error) if isinstance(error, RequestValidationError) else error)

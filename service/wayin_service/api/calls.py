@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache
 from typing import Any, Generic, TypeVar
 
@@ -60,6 +61,8 @@ async def read_call(request: Request, kind: type[Chosen]) -> Call[Chosen]:
     if type(body) is not dict:
         raise InputError(f'send an object such as {{"applicants": [...]}}; got a {type(body).__name__}.', "body")
     applicants = body.pop("applicants", None)
+    for misspelt in get_close_matches("applicants", body, n=1) if applicants is None else ():
+        raise InputError("this key is not known here. Did you mean 'applicants'?", misspelt)
     options = _parse(kind, body) if body else _defaults(kind)
     if type(applicants) is not list:
         raise InputError(f"give a list of {{feature: value}}; got {shown(applicants)}.", "applicants")

@@ -7,7 +7,7 @@ import logging
 from collections.abc import Mapping
 
 import orjson
-from fastapi import Response
+from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
@@ -53,8 +53,6 @@ def error_response(error: BaseException) -> Response:
         case HTTPException():
             message = f"{_ROUTING[error.detail]} /docs lists the routes." if error.detail in _ROUTING else error.detail
             return _respond(error.status_code, _CODES.get(error.status_code, "refused"), message, error.headers)
-        case RequestValidationError():
-            return error_response(_first_fault(error))
         case InputError():
             return _respond(422, "invalid_input", error.message, field=error.field, row=error.row)
         case NotFound():
@@ -73,11 +71,12 @@ def error_response(error: BaseException) -> Response:
     return _respond(500, "internal", "Wayin failed. Please report this, with the log's lines for this request_id.")
 
 
-def _first_fault(error: RequestValidationError) -> InputError:
+def first_fault(request: Request, error: RequestValidationError) -> InputError:
+    body = getattr(request.scope.get("route"), "body_field", None)
     faults = [fault | {"loc": fault["loc"][1:]} for fault in error.errors()]
     place, *path = error.errors()[0]["loc"]
     data = error.body if place == "body" else dict.fromkeys(path[:1])
-    fault = input_error(faults, data)
+    fault = input_error(faults, data, body.field_info.annotation if body else BaseModel)
     return InputError(fault.message, fault.field or place)
 
 

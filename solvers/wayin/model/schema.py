@@ -43,7 +43,7 @@ class Schema(BaseModel):
             raise input_error(error.errors(include_url=False), data, cls) from None
 
 
-def input_error(faults: Sequence[Mapping[str, Any]], data: object, root: type[BaseModel] = Schema) -> InputError:
+def input_error(faults: Sequence[Mapping[str, Any]], data: object, root: type[BaseModel]) -> InputError:
     """Word the most telling of pydantic's faults: a misspelt key also explains a missing one."""
     fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
     field = _path(fault["loc"], data, fault["type"] == "missing")
