@@ -1,13 +1,16 @@
 """What earlier releases stored must still open. Add a sample for each new format, and never edit one."""
 
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import psycopg
 import pytest
 
 import wayin
+from wayin_service.jobs.kinds import open_job
 from wayin_service.store import Store
 from wayin_service.store.keys import digest
 from wayin_service.store.records import Selection
@@ -22,15 +25,27 @@ def test_a_document_of_format_1_keeps_its_id_and_its_meaning():
     assert (model.id, result.plans[0].cost, result.plans[0].actions[0].after) == (MODEL_ID, 0.075, 1250)
 
 
-def test_a_database_of_format_0001_is_upgraded_with_all_that_it_holds(settings, database_url):
+def restore(revision, settings, database_url):
     if database_url:
         with psycopg.connect(database_url) as connection:
-            connection.execute((SAMPLES / "postgresql-0001.sql").read_text())
+            connection.execute((SAMPLES / f"postgresql-{revision}.sql").read_text())
     else:
         settings.data_dir.mkdir()
         with closing(sqlite3.connect(settings.data_dir / "wayin.db")) as connection:
-            connection.executescript((SAMPLES / "sqlite-0001.sql").read_text())
+            connection.executescript((SAMPLES / f"sqlite-{revision}.sql").read_text())
 
+
+def test_a_database_of_format_0002_keeps_its_jobs_results_and_rows(settings, database_url):
+    restore("0002", settings, database_url)
+    with closing(Store(settings)) as store:
+        (job,) = store.jobs.newest()
+        assert (job.kind, job.state, list(job.model_ids)) == ("audit", "succeeded", [MODEL_ID])
+        assert json.loads(store.jobs.document(job.id, "result"))["overall"]["recourse"] == 1
+        assert pd.concat(open_job(store, job).rows())["status"].tolist() == ["recourse", "approved"]
+
+
+def test_a_database_of_format_0001_is_upgraded_with_all_that_it_holds(settings, database_url):
+    restore("0001", settings, database_url)
     with closing(Store(settings)) as store:
         model, (dataset,) = store.models.get("sample"), store.datasets.newest()
         assert model.id == store.models.find("sample").id == MODEL_ID
