@@ -44,9 +44,6 @@ def boosted() -> None:
     target(
         "share proved", Run(case.approving("probability < 0.05"), 1000).show("probability < 0.05").proved, at_least=1
     )
-    for cut in (0.0003, 0.00003):  # amounts may move so far that only such cut-offs leave anyone without recourse
-        run = Run(case.approving(f"probability < {cut}"), 20).show(f"probability < {cut}")
-        target("share proved", run.proved, at_least=1)
     for kind in ("XGBoost", "LightGBM"):
         case = credit(kind, 500, 6)
         heading(case.name)
@@ -56,6 +53,13 @@ def boosted() -> None:
             "cpsat ÷ auto on those applicants, medians", cpsat.median / statistics.median(run.times[:7]), at_least=100
         )
         target("recommendations ÷ coverage, means", run.mean / Run(case, 300, call="coverage").mean, at_least=1)
+
+
+def strict() -> None:
+    heading("XGBoost 300×6 at cut-offs strict enough to leave people without recourse")
+    for cut, count in ((0.0003, 20), (0.00003, 1000)):
+        run = Run(credit("XGBoost", 300, 6).approving(f"probability < {cut}"), count).show(f"probability < {cut}")
+        target("share proved", run.proved, at_least=1)
 
 
 def huge() -> None:
@@ -92,6 +96,6 @@ def handing_over() -> None:
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (boosted, huge, networks, cards, handing_over)}
+    sections = {section.__name__: section for section in (boosted, strict, huge, networks, cards, handing_over)}
     for name in sys.argv[1:] or sections:
         sections[name]()
