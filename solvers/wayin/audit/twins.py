@@ -117,11 +117,7 @@ def _cost_gap(cost: Floats, bound: Floats, twin_cost: Floats, twin_bound: Floats
 
 def can_score(problem: Problem, rows: Rows) -> Bools:
     """A cf model scores only the groups that were in the data it was adjusted on."""
-    members = problem.tables.scorer.members
-    levels, is_known = rows[:, members.group_features], np.zeros(len(rows), np.bool_)
-    for group in members.group_levels:
-        is_known |= (levels == group).all(axis=1)
-    return is_known
+    return problem.tables.scorer.members.groups_of(rows) >= 0
 
 
 def unscored_twins(problem: Problem, rows: Rows, twins: Twins) -> str | None:

@@ -12,11 +12,11 @@ import numpy as np
 from wayin.engines.protocol import Batch, Progress
 from wayin.engines.registry import engine_named
 from wayin.engines.search import ENGINE as SEARCH
+from wayin.engines.search import NO_LIMIT
 from wayin.lowering.problem import Problem
 from wayin.lowering.task import Task
 from wayin.model.conditions import Compare, ScoreTest, leaves
 
-_NEVER = 2**62
 _BOXES_WITH_ROWS = 2_500  # about as long as `cpsat` takes to build and solve a small problem
 _BOXES_WITHOUT = 100_000
 _SMALL_FOREST = 5_000  # nodes
@@ -30,14 +30,14 @@ class AutoEngine:
 
     def solve(self, task: Task, batch: Batch, progress: Progress) -> None:
         boxes = task.problem.derived(_boxes_before_handing_over)
-        if SEARCH.advance(task, batch, progress, boxes) and boxes != _NEVER:
+        if SEARCH.advance(task, batch, progress, boxes) and boxes != NO_LIMIT:
             engine_named("cpsat").solve(task, batch, progress)
 
 
 def _boxes_before_handing_over(problem: Problem) -> int:
     scorer = problem.tables.scorer
     if scorer.members.averages or len(scorer.network.width) > 2 or len(scorer.forest.value) > _SMALL_FOREST:
-        return _NEVER
+        return NO_LIMIT
     tests = [leaf for clause in problem.policy + problem.rules for leaf in leaves(clause.condition)]
     formulas = problem.tables.formulas.feature
     has_band = len({test.high for test in tests if isinstance(test, ScoreTest)}) > 1

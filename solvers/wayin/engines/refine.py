@@ -103,7 +103,8 @@ class Attempt:
         self._barred = barred  # by position in a plan
         prepare(task, point, row)
         fields = (point.own, point.is_stuck, point.down, point.up, point.least, point.most, point.is_broken)
-        self.applicant = Applicant(_group(task, row), *(field.tolist() for field in fields))
+        group = int(task.tables.scorer.members.groups_of(row[None])[0])  # Python cannot read `point.group`
+        self.applicant = Applicant(group, *(field.tolist() for field in fields))
         self.plan: Sequence[float] | NDArray[np.float64] = ()
         self.cost, self.bound = math.inf, 0.0
 
@@ -182,9 +183,3 @@ class Attempt:
         if cost < self.cost:
             self.plan, self.cost = plan.copy(), cost
         return cost, raw
-
-
-def _group(task: Task, row: NDArray[np.float64]) -> int:
-    """Kernels keep `Point.group` where Python cannot read it."""
-    members = task.tables.scorer.members
-    return int((members.group_levels == row[members.group_features]).all(axis=1).argmax())

@@ -62,6 +62,13 @@ class Members(Struct):
     group_features: Ints
     group_levels: Floats2  # [group, one level for each of `group_features`]
 
+    def groups_of(self, rows: Floats2) -> Ints:
+        """Return each applicant's group, or -1 where a cf model has none for them."""
+        levels, groups = rows[:, self.group_features], np.full(len(rows), -1)
+        for group, wanted in enumerate(self.group_levels):
+            groups[(levels == wanted).all(axis=1)] = group
+        return groups
+
 
 class Scale(Struct):
     """With no terms, the score is raw / divisor. Otherwise the probability is Σ share × link(raw + shift)."""

@@ -54,7 +54,7 @@ def decide(problem: Problem, rows: Rows) -> Decisions:
 
 def _unscorable(problem: Problem, rows: Rows, row: int) -> InputError:
     members = problem.tables.scorer.members
-    if (members.group_levels == rows[row, members.group_features]).all(axis=1).any():
+    if members.groups_of(rows[row : row + 1])[0] >= 0:
         return InputError("a formula is too large to score; check the values it reads.", f"applicants[{row}]", row)
     names = " and ".join(problem.document.features[feature].name for feature in members.group_features)
     message = f"the data that this model was adjusted on has nobody with this {names}; adjust it on data that has."

@@ -13,9 +13,10 @@ from wayin.replay.plans import begin, replay
 from wayin.replay.point import Point
 
 
+@entry
 def prepare(task: Task, point: Point, row: Floats) -> bool:
     """Fill `point` with the applicant's own values, room and broken rules, and return whether they are approved."""
-    return _prepare(task, point, row)
+    return begin(task, point, row)
 
 
 def try_plan(task: Task, point: Point, plan: Sequence[float] | Floats) -> tuple[float, float]:
@@ -24,11 +25,6 @@ def try_plan(task: Task, point: Point, plan: Sequence[float] | Floats) -> tuple[
     Afterwards `point.count`, `point.value` and `point.truth` show all that followed from it.
     """
     return _try_plan(task, point, np.array(plan, np.float64))
-
-
-@entry
-def _prepare(task: Task, point: Point, row: Floats) -> bool:
-    return begin(task, point, row)
 
 
 @entry

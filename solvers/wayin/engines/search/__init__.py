@@ -8,6 +8,8 @@ from wayin.engines.search.state import new_search
 from wayin.lowering.problem import Problem
 from wayin.lowering.task import Task
 
+NO_LIMIT = 2**62  # on boxes
+
 
 class SearchEngine:
     name = "search"
@@ -16,7 +18,7 @@ class SearchEngine:
         return None
 
     def solve(self, task: Task, batch: Batch, progress: Progress) -> None:
-        self.advance(task, batch, progress, 2**62)
+        self.advance(task, batch, progress, NO_LIMIT)
 
     def advance(self, task: Task, batch: Batch, progress: Progress, most_nodes: int) -> int:
         """Visit at most `most_nodes` boxes for each applicant, and return how many applicants are still open."""
