@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 
+import numpy as np
+
 BINARY = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
 ORDER = {
     ast.Lt: operator.lt,
@@ -129,6 +131,9 @@ class Naive:
             return sums[0]
         if model["kind"] == "trees":
             leaves = [self.descend(tree, state) for tree in model["trees"]]
+            if model.get("precision", "exact") != "exact":
+                running = np.cumsum([model["base"], *leaves], dtype=model["precision"])
+                return float(running[-1]) / model.get("divisor", 1)
             return math.fsum([*leaves, model["base"]]) / model.get("divisor", 1)
         cards = model["characteristics"].items()
         return math.fsum([self.card(name, card, state) for name, card in cards] + [model["base"]])

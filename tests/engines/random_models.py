@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from tests.naive import Naive, written
 
-KINDS = ("linear", "mlp", "trees", "scorecard")
+KINDS = ("linear", "mlp", "trees", "scorecard", "running")
 
 
 def on_grid(feature, steps):
@@ -91,6 +91,10 @@ def random_classifier(rng, kind, samples, job):
         return {"kind": kind, "weights": {term: size() / span for term, span in spans.items()}, "bias": size()}
     if kind == "trees":
         return {"kind": kind, "base": size(), "divisor": rng.choice([1, 3]), "trees": [tree(3) for _ in range(6)]}
+    if kind == "running":  # a large base makes the sum so coarse that rounding decides many plans
+        precision, coarse = rng.choice([("float32", 3e6), ("float64", 1e15)])
+        base = rng.choice([size(), coarse, -10 * coarse])
+        return {"kind": "trees", "precision": precision, "base": base, "trees": [tree(3) for _ in range(6)]}
     if kind == "scorecard":
         cards = {name: card(values) for name, values in samples.items()}
         cards["job"] = {"points": {level or "null": size() for level in levels}}
@@ -128,7 +132,7 @@ def random_case(rng, kind, sizes=(5, 4, 4, 6)):
     states = [Naive(document).start(applicant) for applicant in applicants]
     samples = {f["name"]: [float(state[f["name"]] or 0) for state in states] for f in numbers + formulas}
     document["classifier"] = random_classifier(rng, kind, samples, categories[0])
-    if formulas and kind in ("trees", "scorecard") and rng.random() < 0.5:
+    if formulas and kind not in ("linear", "mlp") and rng.random() < 0.5:
         del formulas[0]["fill"]
 
     sign = rng.choice([">", ">=", "<", "<="])

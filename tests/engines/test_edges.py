@@ -120,3 +120,19 @@ def test_a_step_whose_gain_underflows(engine):
 def test_a_tiny_probability_as_the_cut_off(engine):
     document = linear([number("x")], {"x": -1}, "probability < 1e-20")
     assert actions_of(solve(document, {"x": 0}, engine)) == {"x": 47}  # ln 1e20 is 46.05
+
+
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_a_running_sum_decides_where_the_exact_one_would_not(precision):
+    """Two halves of the last place are each rounded away, though their exact sum would pass."""
+    half = 2.0 ** -(24 if precision == "float32" else 53)
+
+    def step(name, at, value):
+        return {"term": name, "threshold": at, "left": {"value": 0}, "right": {"value": value}}
+
+    trees = [step("x", 1, half), step("x", 1, half), step("x", 4, 1.5 * half)]
+    classifier = {"kind": "trees", "base": 1, "trees": trees, "precision": precision}
+    document = {"name": "t", "features": [number("x", high=9)], "classifier": classifier, "approve_if": "score > 1"}
+    assert_agrees(document, [{"x": 0}])
+    assert actions_of(wayin.load(document).recommend({"x": 0})[0]) == {"x": 5}
+    assert_agrees(document | {"classifier": classifier | {"trees": []}}, [{"x": 0}])

@@ -60,9 +60,9 @@ def test_kernels_give_the_same_answers_uncompiled():
     script = """
 import random
 from tests.engines.test_enumeration import *
-for seed in range(16):
+for seed in range(15):
     rng = random.Random(seed)
-    document, applicants = random_case(rng, KINDS[seed % 4], sizes=(4, 3, 3, 5))
+    document, applicants = random_case(rng, KINDS[seed % len(KINDS)], sizes=(4, 3, 3, 5))
     assert_agrees(document, applicants[:2], requests(rng), ["search"])
 """
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1", "PYTHONPATH": os.pathsep.join(sys.path)}

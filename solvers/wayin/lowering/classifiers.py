@@ -31,14 +31,21 @@ def lower_classifier(document: Document, classifier: Plain) -> Scorer:
         case Scorecard():
             forest = lower_scorecard(classifier, inputs)
     packed, none = inputs.pack(), np.zeros(0)
-    is_logistic = classifier.link == "logistic"
+    scale = Scale(
+        is_logistic=classifier.link == "logistic",
+        is_float32=isinstance(classifier, Trees) and classifier.precision == "float32",
+        is_probability=False,
+        divisor=forest.divisor,
+        share=none,
+        shift=none,
+    )
     return Scorer(
         is_forest=isinstance(classifier, Trees | Scorecard),
         inputs=packed,
         network=network,
         forest=forest,
         members=one_member(len(packed.feature)),
-        scale=Scale(is_logistic=is_logistic, is_probability=False, divisor=forest.divisor, share=none, shift=none),
+        scale=scale,
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NoReturn
 
 import numpy as np
@@ -11,7 +12,8 @@ import numpy as np
 from wayin import limits
 from wayin.errors import InputError, shown, suggestion
 from wayin.lowering.inputs import InputList
-from wayin.lowering.scorer import LEAF, MISSING, RIGHT, Forest
+from wayin.lowering.running import with_running_sum
+from wayin.lowering.scorer import LEAF, MISSING, RIGHT, Forest, no_forest
 from wayin.model.classifiers import Card, Node, Scorecard, Trees
 from wayin.model.features import Category, spelt
 
@@ -50,7 +52,7 @@ class _Nodes:
 
     def pack(self, base: float, divisor: float) -> Forest:
         root, links = np.array([*self.roots, len(self.values)]), np.array(self.links, np.uint32).reshape(-1, 4)
-        return Forest(root=root, links=links, value=np.array(self.values), base=base, divisor=divisor)
+        return replace(no_forest(), root=root, links=links, value=np.array(self.values), base=base, divisor=divisor)
 
 
 def lower_trees(trees: Trees, inputs: InputList) -> Forest:
@@ -95,7 +97,8 @@ def lower_trees(trees: Trees, inputs: InputList) -> Forest:
         add(tree, 0)
         if len(nodes.values) > limits.TREE_NODES:
             fail(f"the trees have more than {limits.TREE_NODES:,} nodes; fit fewer or shallower ones.")
-    return nodes.pack(trees.base, trees.divisor)
+    forest = nodes.pack(trees.base, trees.divisor)
+    return forest if trees.precision == "exact" else with_running_sum(forest, trees.precision)
 
 
 def lower_scorecard(scorecard: Scorecard, inputs: InputList) -> Forest:

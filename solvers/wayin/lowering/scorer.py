@@ -43,6 +43,8 @@ class Forest(Struct):
     value: Floats  # a split's threshold or a leaf's value
     base: float
     divisor: float
+    bits: int  # to which the sum is rounded after each tree, or 0 if it is exact
+    drift: float  # how far that can take it from the exact sum
 
 
 class Members(Struct):
@@ -74,6 +76,7 @@ class Scale(Struct):
     """With no terms, the score is raw / divisor. Otherwise the probability is Σ share × link(raw + shift)."""
 
     is_logistic: bool
+    is_float32: bool  # each step of the logistic is rounded to float32, as in XGBoost's common/math.h
     is_probability: bool  # the raw value is the probability itself
     divisor: float
     share: Floats
@@ -94,7 +97,8 @@ def no_network() -> Network:
 
 
 def no_forest() -> Forest:
-    return Forest(root=np.zeros(1, int), links=np.zeros((0, 4), np.uint32), value=np.zeros(0), base=0.0, divisor=1.0)
+    links = np.zeros((0, 4), np.uint32)
+    return Forest(root=np.zeros(1, int), links=links, value=np.zeros(0), base=0.0, divisor=1.0, bits=0, drift=0.0)
 
 
 def one_member(inputs: int) -> Members:
@@ -114,6 +118,9 @@ def one_member(inputs: int) -> Members:
 def link(scale: Scale, score: float) -> float:
     if not scale.is_logistic:
         return score
+    if scale.is_float32:
+        odds_against = np.float32(math.exp(np.float64(np.float32(min(max(-score, -1e3), 88.7)))))
+        return float(np.float32(1) / (odds_against + np.float32(1)))
     return 0.5 + 0.5 * math.tanh(score / 2) if score > -10 else 1 / (1 + math.exp(min(-score, 709.0)))
 
 

@@ -73,6 +73,8 @@ class Trees(_Classifier):
     base: Real
     trees: Many[Node]
     divisor: Positive = 1.0
+    precision: Literal["exact", "float64", "float32"] = "exact"
+    """Unless `exact`, the sum starts from `base` and is rounded to this after each tree, as the source's is."""
 
 
 class Card(Schema):

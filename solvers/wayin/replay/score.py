@@ -1,4 +1,4 @@
-"""The classifier's raw value: every product rounded to float64, and every sum correctly rounded."""
+"""The classifier's raw value: products in float64, and sums correctly rounded unless a forest keeps a running one."""
 
 from __future__ import annotations
 
@@ -92,5 +92,11 @@ def _forest_sum(scorer: Scorer, point: Point, member: int) -> float:
                 node, np.uint32(LEFT + (RIGHT - LEFT) * (value > threshold) + (MISSING - LEFT) * (value != value))
             ]
         point.terms[tree] = values[node]
+    if forest.bits:
+        running = forest.base
+        for tree in range(trees):
+            total = running + point.terms[tree]  # of two float32s, rounding this again is the same as rounding once
+            running = float(np.float32(total)) if forest.bits == 24 else total
+        return running
     point.terms[trees], point.terms[trees + 1] = forest.base, offset_of(members, member, point.group)
     return exact_sum(point, trees + 2)

@@ -46,8 +46,9 @@ def new_wood(problem: Problem, leaves: Leaves) -> Wood:
     size += np.maximum.reduceat(np.abs(values), forest.root[:-1]).sum() if len(values) else 0.0
     grain = 2.0 ** (math.frexp(64 * size)[1] - 53)
     multiples = np.append(values, forest.base) / grain
-    is_exact = not members.averages and (multiples == np.rint(multiples)).all()
+    is_exact = not members.averages and not forest.drift and (multiples == np.rint(multiples)).all()
     error = 0.0 if is_exact else 8 * EPSILON * (size + members.averages * forest.divisor) * (trees + len(leaves.low))
+    error += forest.drift
     return Wood(
         live=np.empty(12 * len(leaves.value) + 1, np.uint32),
         trees=0,

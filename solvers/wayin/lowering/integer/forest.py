@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import bisect
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from wayin.lowering.integer.program import FALSE, TRUE, Clause, ExactlyOne, indicator
-from wayin.lowering.integer.score import Near
+from wayin.lowering.integer.program import FALSE, TRUE, Clause, ExactlyOne, indicator, is_true
+from wayin.lowering.integer.score import NARROW, Cutoff, Near, Score
 from wayin.lowering.integer.state import Cells, Ratio, State
 from wayin.lowering.integer.sums import ONE, Sum, mix, rounding_edge
 from wayin.lowering.problem import Problem
+from wayin.lowering.running import drift
 from wayin.lowering.scorer import INPUT, LEAF
 
 # What is left of a tree: a leaf's value, or a feature, the cells that go left, and both sides.
@@ -28,13 +30,25 @@ def thresholds_of(problem: Problem) -> dict[int, list[float]]:
     return {feature: np.unique(forest.value[splits[features == feature]]).tolist() for feature in numbers}
 
 
-def lower_forest(state: State, thresholds: dict[int, list[float]], budget: float) -> Near:
+class ForestScore(Score):
+    def __init__(self, state: State, thresholds: dict[int, list[float]], budget: float, guard: int) -> None:
+        super().__init__(state, _lower_forest(state, thresholds, budget), NARROW + guard)
+
+    def refute(self, cutoff: Cutoff, literal: int, values: Sequence[int], inputs: Sequence[float]) -> bool:
+        """Where only the drift of a running sum is to blame, rule out just these leaves."""
+        if not super().refute(cutoff, literal, values, inputs):
+            self.program.clause(-literal, *(-v if is_true(v, values) else v for v in self.raw.value.terms))
+        return True
+
+
+def _lower_forest(state: State, thresholds: dict[int, list[float]], budget: float) -> Near:
     tables, program = state.tables, state.program
     for feature in thresholds.keys() & tables.formulas.exact.keys():
         if tables.grid.varies[feature] and state.present(feature) != FALSE:
             state.cells[feature] = _formula_cells(state, state.formula(feature), thresholds[feature])
     forest, pruner = tables.scorer.forest, _Pruner(state, budget * (1 + 1e-9))
     parts: list[tuple[float, Sum]] = [(forest.base, ONE)]
+    lows, highs = [], []
     for root in forest.root[:-1].tolist():
         program.tick()
         leaves: list[tuple[float, int]] = []
@@ -42,7 +56,9 @@ def lower_forest(state: State, thresholds: dict[int, list[float]], budget: float
         if len(leaves) > 1:
             program.note_group([literal for _, literal in leaves])
         parts.append((1, mix((value, indicator(literal)) for value, literal in leaves)))
-    return Near(mix(parts))
+        lows.append(min(leaves)[0])
+        highs.append(max(leaves)[0])
+    return Near(mix(parts), drift(forest, lows, highs))
 
 
 def _flow(state: State, node: Pruned, reached: int, leaves: list[tuple[float, int]]) -> None:

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from wayin.lowering.gates import ABOVE, ALL, AMONG, ANY, AT_LEAST, BROKEN, HIGH, LOW, PRESENT
-from wayin.lowering.integer.forest import lower_forest, thresholds_of
+from wayin.lowering.integer.forest import ForestScore, thresholds_of
 from wayin.lowering.integer.moves import Moves
 from wayin.lowering.integer.narrow import least_cost, narrow
 from wayin.lowering.integer.network import NetworkScore
 from wayin.lowering.integer.program import FALSE, TRUE, WORD, Program, is_true
-from wayin.lowering.integer.score import NARROW, Cutoff, Score
+from wayin.lowering.integer.score import Cutoff, Score
 from wayin.lowering.integer.state import Applicant, State
 from wayin.lowering.integer.sums import ZERO, Sum
 from wayin.lowering.task import Task
@@ -45,7 +45,7 @@ class Instance:
             if tables.grid.varies[feature] and not math.isnan(applicant.own[feature]):
                 program.clause(state.present(feature))
         if tables.scorer.is_forest:
-            self._score = Score(state, lower_forest(state, thresholds, budget), NARROW + guard)
+            self._score: Score = ForestScore(state, thresholds, budget, guard)
         else:
             self._score = NetworkScore(state, guard)
         self._claims: list[tuple[Cutoff, int]] = []

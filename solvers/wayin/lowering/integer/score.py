@@ -61,7 +61,7 @@ class Score:
     def refute(self, cutoff: Cutoff, literal: int, values: Sequence[int], inputs: Sequence[float]) -> bool:
         """Rule out a solution that claims a cut-off falsely, and all like it. Return whether that was possible.
 
-        The unrounded row does so for any forest: it excludes every choice of leaves that falls short.
+        The unrounded row does so for a forest's exact sum: it excludes every choice of leaves that falls short.
         """
         slack, strict = cutoff.slack(self.raw)
         is_short = slack.numerator.at(values) < strict
