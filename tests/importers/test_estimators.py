@@ -1,5 +1,7 @@
 """Fitted estimators and pipelines against their own predictions."""
 
+import platform
+
 import lightgbm
 import numpy as np
 import pytest
@@ -52,6 +54,7 @@ PREDICTORS = [
     ensemble.RandomForestClassifier(class_weight="balanced", min_samples_leaf=3, **FEW),
     ensemble.ExtraTreesClassifier(max_depth=6, **FEW),
     ensemble.RandomForestRegressor(max_depth=4, **FEW),
+    ensemble.RandomForestClassifier(20, max_depth=4, n_jobs=2),
     ensemble.GradientBoostingClassifier(**FEW),
     ensemble.GradientBoostingClassifier(loss="exponential", **FEW),
     ensemble.GradientBoostingRegressor(init="zero", **FEW),
@@ -75,6 +78,8 @@ def assert_imports(*steps, cells=FRAME, frame=FRAME, spec=None):
     theirs = method(cells).reshape(len(cells), -1)[:, -1]
     assert_same_probability(imported, frame, theirs, 1e-6 if imported.check.compared_with == ("XGBoost",) else 1e-12)
     assert imported.check.rows == len(frame) and imported.check.probes >= 1000 and imported.check.tolerance < 1e-5
+    if imported.problem.document.classifier.kind == "trees" and platform.machine() == "x86_64":
+        assert imported.check.largest_gap == imported.check.tolerance == 0
     return imported
 
 

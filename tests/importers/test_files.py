@@ -28,6 +28,7 @@ from wayin.importers import columns_read, import_estimator, import_file
 
 FRAME, LABELS = applicants()
 TYPED = with_categories(FRAME)
+BASE = 0.148  # whose margin, by glibc's logf, is not the nearest float32
 LIBRARIES = pytest.mark.parametrize("library", ["XGBoost", "LightGBM"])
 
 
@@ -41,7 +42,7 @@ def assert_imports(model, cells, frame=FRAME, spec=None, form="json", live=True)
     theirs = model.predict_proba(cells)[:, 1] if hasattr(model, "predict_proba") else model.predict(cells)
     spec = spec or document()
     for imported in [import_file(saved(model, form), spec)] + ([import_estimator(model, spec)] if live else []):
-        assert imported.check.probes >= 1000 and imported.check.largest_gap <= imported.check.tolerance < 1e-4
+        assert imported.check.probes >= 1000 and imported.check.largest_gap == imported.check.tolerance == 0
         assert_same_probability(imported, frame, theirs, 1e-6 if hasattr(model, "get_booster") else 1e-12)
 
 
@@ -54,6 +55,7 @@ def assert_imports(model, cells, frame=FRAME, spec=None, form="json", live=True)
         {"booster": "dart", "rate_drop": 0.5},
         {"num_parallel_tree": 3, "subsample": 0.6},
         {"base_score": 0.03},
+        {"base_score": BASE},
         {"objective": "reg:logistic"},
     ],
     ids=str,
@@ -241,6 +243,41 @@ def test_an_older_xgboost_file_without_its_categories_needs_the_users_scores():
     with pytest.raises(InputError, match="refused"):
         import_file(content, document(), **proof)
     assert import_file(content, spec, **proof).check.largest_gap < 1e-5
+
+
+def test_an_older_xgboost_file_saved_again_is_not_taken_for_plain_codes():
+    typed = TYPED.drop(columns="housing")
+    older = json.loads(saved(classifier("XGBoost").fit(typed, LABELS)))
+    del older["learner"]["gradient_booster"]["model"]["cats"]
+    again = xgboost.Booster(model_file=bytearray(json.dumps(older).encode())).save_raw("json")
+    with pytest.raises(InputError, match="does not record how 'term'"):
+        import_file(bytes(again), document())
+
+
+def test_plain_codes_that_xgboost_was_told_are_categories():
+    cells = FRAME[["income", "term"]].to_numpy()
+    matrix = xgboost.DMatrix(cells, LABELS, feature_names=["income", "term"], feature_types=["q", "c"])
+    booster = xgboost.train({"objective": "binary:logistic", "nthread": 1}, matrix, 4)
+    assert_same_probability(import_file(bytes(booster.save_raw()), document()), FRAME, booster.predict(matrix), 1e-6)
+
+
+def test_early_stopping_after_the_size_of_a_round_changed():
+    matrix, options = xgboost.DMatrix(FRAME[NUMBERS], LABELS), {"objective": "binary:logistic", "nthread": 1}
+    booster = xgboost.train(options | {"num_parallel_tree": 3}, matrix, 2)
+    booster = xgboost.train(options | {"num_parallel_tree": 1}, matrix, 3, xgb_model=booster)
+    booster.set_attr(best_iteration="2")
+    theirs = booster.predict(matrix, iteration_range=(0, 3))
+    assert_same_probability(import_file(bytes(booster.save_raw()), document()), FRAME, theirs, 1e-6)
+
+
+@LIBRARIES
+def test_a_key_from_a_later_release_needs_the_users_scores(library):
+    model = classifier(library).fit(TYPED, LABELS)
+    content = saved(model).replace(b'"tree_info"', b'"scales":[2],"tree_info"')
+    content = content.replace(b"label_index=", b"scales=2\nlabel_index=")
+    with pytest.raises(InputError, match="'scales' is new"):
+        import_file(content, document())
+    assert import_file(content, document(), reference=FRAME, scores=model.predict_proba(TYPED)).check.rows
 
 
 @pytest.mark.parametrize(

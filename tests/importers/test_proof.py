@@ -26,7 +26,11 @@ def check(scores, reference=FRAME, **keys):
 def test_margins_probabilities_and_decisions_all_serve_as_scores(scores):
     result = check(scores)
     assert (result.compared_with, result.rows) == (("XGBoost", "reference scores"), len(FRAME))
-    assert result.to_json()["largest_gap"] == result.largest_gap > 0
+    assert (
+        result.to_json()["largest_gap"]
+        == result.largest_gap
+        == pytest.approx(0, abs=0.5 * (np.asarray(scores).dtype == bool))
+    )
 
 
 def test_the_gap_of_rounded_scores_is_reported():
@@ -70,10 +74,11 @@ def test_bad_references_are_named(scores, reference, complaint):
         lambda e: {"cast": np.asarray},
         lambda e: {"value": np.where(e.left == -1, e.value, np.nextafter(e.value.astype(np.float32), np.inf))},
         lambda e: {"missing_left": ~e.missing_left},
-        lambda e: {"base": e.base + 1e-4},
+        lambda e: {"base": e.base + 2e-7},
+        lambda e: {"precision": "float64"},
         lambda e: {"members": {node: codes ^ {0} for node, codes in e.members.items()}},
     ],
-    ids=["no float32", "<= for <", "missing", "base", "categories"],
+    ids=["no float32", "<= for <", "missing", "base", "precision", "categories"],
 )
 def test_probes_catch_a_misreading(slip, monkeypatch):
     booster = imports.read_xgboost(saved(MODEL))
@@ -94,15 +99,28 @@ def test_probes_lie_on_both_sides_of_every_split_point():
             assert node["threshold"] in values and np.nextafter(node["threshold"], np.inf) in values
 
 
-def test_the_tolerance_bounds_the_float32_sum_and_its_sigmoid():
+def test_a_long_float32_sum_and_its_sigmoid_are_the_librarys_own():
     model = xgboost.XGBClassifier(enable_categorical=True, **XGBOOST | {"n_estimators": 150})
     model.fit(with_categories(FRAME), LABELS)
-    others = applicants(20_000, seed=2)[0]
-    imported = import_file(saved(model), document(approve_if="score > 0"))
-    gap = np.abs(decisions(imported, others).score - model.predict(with_categories(others), output_margin=True)).max()
-    assert 0 < gap <= imported.check.tolerance < 100 * gap
-    strict = import_file(saved(model), document(approve_if="probability > 0.999")).check.tolerance
-    assert strict - imported.check.tolerance > np.spacing(np.float32(0.999)) / (0.999 * 0.001)
+    others = with_categories(applicants(5_000, seed=2)[0])
+    imported = import_file(saved(model), document(approve_if="probability > 0.999"))
+    ours, theirs = decisions(imported, others), model.predict_proba(others)[:, 1]
+    assert imported.check.tolerance == 0
+    assert (ours.score == model.predict(others, output_margin=True)).all()
+    assert (ours.probability == theirs).mean() > 0.99  # C's expf is not always the nearest float32
+    np.testing.assert_allclose(ours.probability, theirs, rtol=2.0**-22)
+
+
+def test_a_library_that_fuses_its_products_gets_a_tolerance(monkeypatch):
+    dart = xgboost.XGBClassifier(enable_categorical=True, booster="dart", rate_drop=0.5, **XGBOOST)
+    content, exact = saved(dart.fit(with_categories(FRAME), LABELS)), imports.library_scores
+    assert import_file(content, document()).check.tolerance == 0
+    monkeypatch.setattr(imports, "library_scores", lambda *arguments: exact(*arguments) * (1 + 2.0**-23))
+    check = import_file(content, document()).check
+    assert 0 < check.largest_gap < check.tolerance < 1e-4
+    monkeypatch.setattr(imports, "library_scores", lambda *arguments: exact(*arguments) + 1e-4)
+    with pytest.raises(InputError, match="where XGBoost scores"):
+        import_file(content, document())
 
 
 def test_a_file_that_kills_its_library_is_only_refused():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -11,12 +11,15 @@ import numpy as np
 
 from wayin.errors import InputError, shown
 from wayin.importers.columns import Column, Tabled, as_category, codes, match_names, match_unnamed
-from wayin.importers.ensemble import Damaged, Ensemble
+from wayin.importers.ensemble import Damaged, Ensemble, Ints, require
 from wayin.model.document import Document
 
 Library = Literal["XGBoost", "LightGBM"]
 Trained = dict[int, list[Any]]
 """For each column that was a pandas category, its values in the order of their codes."""
+Release = tuple[int, int, int]
+
+ANY_RELEASE = (0, 0, 0), (10**6, 0, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +33,12 @@ class Booster:
     rounds: int
     categories: Callable[[Sequence[Column]], Trained]
     unrecorded: frozenset[int] = frozenset()
-    """The columns that may have been pandas categories, in a file too old to hold their values."""
-    factor: float = 1.0
-    """The score for each unit of the library's raw output."""
+    """The categorical columns whose values the file does not hold."""
+    can_record: bool = False
+    """Whether the file has a place for them. They are then plain codes, unless an older file was saved again."""
+    readers: tuple[Release, Release] = ANY_RELEASE
+    """The first release of the library that scores this file as it was meant, and the first that no longer does."""
+    guess: str | None = None
 
     def saved_as(self, name: str) -> str:
         return name.replace(" ", "_") if self.library == "LightGBM" else name
@@ -44,23 +50,33 @@ class Booster:
 
     def encode(self, columns: Sequence[Column], trained: Trained) -> tuple[list[Column], str | None]:
         """Turn categories into the numbers that the trees read. Also return any guess that this took."""
-        ensemble, encoded, guess = self.ensemble, list(columns), None
+        ensemble, encoded, guess = self.ensemble, list(columns), self.guess
         categorical = set(ensemble.column[list(ensemble.members)].tolist())
         used = set(ensemble.used)
         for index, column in enumerate(columns):
             if index in trained and index in used:
                 found = codes(column, trained[index], allows_unseen=self.library == "LightGBM")
                 encoded[index] = as_category(column).holding(found)
+            elif isinstance(column, Tabled) and not column.has_text and index in self.unrecorded and self.can_record:
+                if index in used and self._may_read_ranks(index, column):
+                    guess = _coding_guess(column, "each value is taken as its own code")
             elif isinstance(column, Tabled) and (column.has_text or index in self.unrecorded):
                 feature = column.feature
                 ranks = [None if cell is None else feature.index[cell] for cell in column.cells]
                 encoded[index] = column.holding(ranks)
                 if index in used and ranks != list(column.cells) and (index in categorical or not feature.ordered):
-                    guess = (
-                        f"the model does not record how {shown(feature.name)} was coded, "
-                        "so its `values` are taken as 0, 1, 2 and so on"
-                    )
+                    guess = _coding_guess(column, "its `values` are taken as 0, 1, 2 and so on")
         return encoded, guess
+
+    def _may_read_ranks(self, index: int, column: Tabled) -> bool:
+        """Whether the splits on a category of numbers would also fit codes that count its values from 0."""
+        ensemble, ranks = self.ensemble, set(range(len(column.feature.values)))
+        split = (members for node, members in ensemble.members.items() if ensemble.column[node] == index)
+        return set(column.feature.values) != ranks and all(members <= ranks for members in split)
+
+
+def _coding_guess(column: Tabled, reading: str) -> str:
+    return f"the model does not record how {shown(column.feature.name)} was coded, so {reading}"
 
 
 @contextmanager
@@ -78,6 +94,18 @@ def reading(library: Library) -> Iterator[None]:
         raise InputError(
             f"this is not a whole {library} model: {complaint}; save it again with `save_model`.", "file"
         ) from None
+
+
+def whole(numbers: Any) -> Ints:
+    array = np.asarray(numbers)
+    require(array.ndim == 1 and (array.dtype.kind in "iub" or not len(array)), "a list should hold whole numbers")
+    return array.astype(np.int64)
+
+
+def new_part(sections: Iterable[Iterable[str]], known: str) -> str | None:
+    """Word the guess that a later release's key is harmless. An installed library that is older would skip it too."""
+    new = set[str]().union(*sections) - set(known.split())
+    return f"the file's {shown(min(new))} is new to Wayin, so it is taken to leave scores as they are" if new else None
 
 
 def unsupported(what: str, cure: str = "docs/importing.md lists what can.") -> InputError:

@@ -57,10 +57,10 @@ class Ensemble:
     reads_blank: Bools | bool = True
     base: float = 0.0
     divisor: float = 1.0
-    bits: int = 53
-    """The precision in which the source adds."""
-    leaf_error: float = 0.0
-    """How far, in all, the numbers that the source adds may be from the base and leaves here."""
+    precision: Literal["float64", "float32"] = "float64"
+    """That of the source's running sum, which starts from the base and takes the trees in order."""
+    has_products: bool = False
+    """Whether the source multiplies each leaf as it adds it, which some processors do with one rounding."""
 
     @cached_property
     def roots(self) -> Ints:
@@ -104,30 +104,6 @@ class Ensemble:
         require((np.abs(leaves) <= limits.MAGNITUDE).all(), "a leaf or the base score is not a usable number")
         unset = self.splits[np.isnan(self.value[self.splits])].tolist()
         require(all(node in self.members for node in unset), "a threshold is not a number")
-
-    def rounding(self) -> float:
-        """Bound the gap between the source's running sum and the exact one: half a unit in the last place a step.
-
-        The bound is 0 when every partial sum is a float, as with a single tree or a forest of pure leaves.
-        """
-        is_leaf = self.reached & (self.left == -1)
-        high = np.maximum.reduceat(np.where(is_leaf, self.value, -np.inf), self.roots)
-        low = np.minimum.reduceat(np.where(is_leaf, self.value, np.inf), self.roots)
-        largest = np.maximum(high, -low)
-        total = float(largest.sum()) + abs(self.base)
-        if self.bits == 53:  # threads may add a forest's trees in any order
-            partial = np.full(len(high) + 1, total)
-        else:  # in order, with the base first or last
-            sums = np.cumsum([high, low], axis=1)
-            partial = np.maximum(np.abs(sums), np.abs(sums + self.base)).max(axis=0)
-            partial = np.append(partial, partial[-1])
-        unit = 2.0 ** max(int(np.frexp(total)[1]) - self.bits, -149)
-        addends = np.append(self.value[is_leaf], self.base)
-        if np.count_nonzero(largest) + (self.base != 0) <= 1 or not np.fmod(addends, unit).any():
-            return self.leaf_error / self.divisor
-        drift = 1 + len(partial) * 2.0 ** (1 - self.bits)  # earlier errors can lift a partial sum past a power of two
-        error = float(np.ldexp(0.5, np.frexp(partial[partial > 0] * drift)[1] - self.bits).sum())
-        return (error + self.leaf_error + total * 2.0**-51) / self.divisor
 
 
 def last_at_most(rising: Cast, limits_: Floats) -> Floats:

@@ -66,8 +66,9 @@ def read_estimator(estimator: Any, document: Document) -> Source:
             ) from error
 
     library = "scikit-learn" if booster is None else booster.library
-    bits = 53 if booster is None else booster.ensemble.bits
-    return Source(library, predictor.classifier, score, predictor.fills, guess or predictor.guess, bits)
+    return Source(
+        library, predictor.classifier, score, predictor.fills, guess or predictor.guess, predictor.has_products
+    )
 
 
 def _steps(estimator: Any) -> list[Any]:

@@ -6,7 +6,7 @@ import codecs
 import gc
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -17,10 +17,10 @@ from wayin.importers.booster import Booster
 from wayin.importers.estimators import read_estimator
 from wayin.importers.isolated import library_scores
 from wayin.importers.lightgbm_file import read_lightgbm
-from wayin.importers.proof import Check, prove, without_formulas
+from wayin.importers.proof import Check, Disagrees, prove, without_formulas
 from wayin.importers.scorecard import read_scorecard, scorecard_names
 from wayin.importers.source import Source
-from wayin.importers.tolerance import sigmoid_rounding, ties_agree
+from wayin.importers.tolerance import sigmoid_rounding, sum_rounding, ties_agree
 from wayin.importers.trees import tree_classifier
 from wayin.importers.xgboost_file import read_xgboost
 from wayin.lowering.problem import Problem, lower
@@ -75,7 +75,7 @@ def import_file(
         classifier=tree_classifier(booster.ensemble, columns),
         score=lambda rows: library_scores(booster, columns, rows),
         guess=guess or coding_guess,
-        bits=booster.ensemble.bits,
+        has_products=booster.ensemble.has_products,
     )
     return _finish(source, document, outline, reference, scores)
 
@@ -152,4 +152,10 @@ def _finish(
     problem = lowered(source.classifier.get("tolerance", 0.0) + at_sigmoid)
     if not problem.tables.scorer.is_forest and ties_agree(without_formulas(problem), source):
         problem = lowered(at_sigmoid)
-    return Imported(problem, prove(problem, source, reference, scores))
+    try:
+        return Imported(problem, prove(problem, source, reference, scores))
+    except Disagrees:
+        if not source.has_products:
+            raise
+    fused = replace(source, classifier=source.classifier | {"tolerance": sum_rounding(problem)}, has_products=False)
+    return _finish(fused, document, outline, reference, scores)

@@ -37,7 +37,7 @@ def find_library(library: Library) -> Path | None:
 
 
 def library_scores(booster: Booster, columns: Sequence[Column], rows: Floats) -> Floats | None:
-    """Return the library's scores, or None if it is not at hand."""
+    """Return the library's scores, or None if no release that can read the file is at hand."""
     if (path := find_library(booster.library)) is None:
         return None
     kind = np.float32 if booster.library == "XGBoost" else np.float64
@@ -46,17 +46,28 @@ def library_scores(booster: Booster, columns: Sequence[Column], rows: Floats) ->
         cells = np.zeros((len(batch), len(columns)), kind)
         for index in booster.ensemble.used:
             cells[:, index] = columns[index].read(batch)
+        if booster.library == "XGBoost" and (blank := booster.ensemble.blank):  # only its wrapper reads `missing` back
+            cells[(cells >= blank[0]) & (cells <= blank[1])] = np.nan
         if (output := _run(booster, path, cells.tobytes(), len(batch))) is None:
             return None
         scores.append(np.frombuffer(output, kind).astype(np.float64))
-    return np.concatenate(scores) * booster.factor
+    return np.concatenate(scores) / booster.ensemble.divisor
 
 
 def _run(booster: Booster, path: Path, cells: bytes, rows: int) -> bytes | None:
     size = len(booster.content)
     memory = 2**30 + 40 * size + 8 * len(cells)
     seconds = 20 + size // 10**6 + rows * len(booster.ensemble.sizes) // 10**6
-    numbers = (size, rows, booster.ensemble.width, booster.rounds, memory, seconds)
+    numbers = (
+        size,
+        rows,
+        booster.ensemble.width,
+        booster.rounds,
+        memory,
+        seconds,
+        *booster.readers[0],
+        *booster.readers[1],
+    )
     command = [sys.executable, "-I", "-S", native_scores.__file__, booster.library, str(path), *map(str, numbers)]
     settings = {key: os.environ[key] for key in _LOADER_SETTINGS if key in os.environ} | {"OMP_NUM_THREADS": "1"}
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -12,7 +13,7 @@ import pydantic_core
 from numpy.typing import NDArray
 
 from wayin.errors import InputError, shown
-from wayin.importers.booster import Booster, Trained, reading, unsupported
+from wayin.importers.booster import Booster, Trained, new_part, reading, unsupported
 from wayin.importers.columns import MOST_COLUMNS, Absent, Column, Floats, Numeric, Tabled, fault, present
 from wayin.importers.ensemble import Ensemble, Link, require
 from wayin.model.features import spelt
@@ -24,6 +25,10 @@ _LINKS: dict[str, Link] = {
     **dict.fromkeys(("binary", "cross_entropy"), "logistic"),
     **dict.fromkeys(("regression", "regression_l1", "huber", "fair", "quantile", "mape"), "identity"),
 }
+_KNOWN_PARTS = """tree version num_class num_tree_per_iteration label_index max_feature_idx objective sigmoid
+    average_output feature_names monotone_constraints feature_infos tree_sizes
+    num_leaves num_cat split_feature split_gain threshold decision_type left_child right_child leaf_value leaf_weight
+    leaf_count internal_value internal_weight internal_count cat_boundaries cat_threshold is_linear shrinkage"""
 _MOST_PAIRINGS = 2_000_000
 
 
@@ -32,7 +37,7 @@ def read_lightgbm(content: bytes) -> Booster:
         content = content.replace(b"\r\n", b"\n")  # LightGBM finds its trees by byte counts, which Windows upsets
         body, _, tail = content.decode().partition("\nend of trees\n")
         require("\nend of parameters" in tail, "it ends early")
-        head, *trees = map(_fields, body.split("\nTree="))
+        head, *trees = map(_fields, re.split(r"\nTree=.*", body))
         objective, *options = head.get("objective", "custom").split(" ")
         if objective not in _LINKS or "sqrt" in options:
             raise unsupported(f"the objective {shown(head.get('objective', objective))}", f"use {', '.join(_LINKS)}.")
@@ -46,10 +51,12 @@ def read_lightgbm(content: bytes) -> Booster:
         require(len(names) == len(ranges) == int(head["max_feature_idx"]) + 1, "a column has no name")
         require(len(names) <= MOST_COLUMNS, f"it has more than {MOST_COLUMNS:,} columns")
 
-        slope = float(dict(option.split(":") for option in options)["sigmoid"]) if objective == "binary" else 1.0
+        settings = dict(option.split(":") for option in options)
+        slope = float(settings["sigmoid"]) if objective == "binary" else 1.0
         require(slope > 0, "its sigmoid is not positive")
-        ensemble = _ensemble(trees, len(names), _LINKS[objective], slope)
-        ensemble = replace(ensemble, divisor=float(len(trees))) if "average_output" in head else ensemble
+        # Its raw score is the bare sum; the mean and the slope come after (src/boosting/gbdt_prediction.cpp).
+        divisor = (len(trees) if "average_output" in head else 1) / slope
+        ensemble = replace(_ensemble(trees, len(names), _LINKS[objective]), divisor=divisor)
         ensemble.check()
         lists, highest = _pandas_categories(tail), [_highest_code(text) for text in ranges]
         categorical = [text != "none" and not text.startswith("[") for text in ranges]
@@ -61,19 +68,19 @@ def read_lightgbm(content: bytes) -> Booster:
             is_named=names != [f"Column_{index}" for index in range(len(names))],
             rounds=len(trees),
             categories=lambda columns: _align(lists, columns, highest, categorical, set(ensemble.used)),
-            factor=slope / ensemble.divisor,
+            guess=new_part([head, settings, *trees], _KNOWN_PARTS),
         )
 
 
 def _fields(block: str) -> dict[str, str]:
-    return dict(line.partition("=")[::2] for line in block.split("\n"))
+    return dict(line.partition("=")[::2] for line in block.split("\n") if line)
 
 
 def _flush_to_zero(values: Floats) -> Floats:
     return np.where(np.abs(values) <= _ZERO, 0.0, values)
 
 
-def _ensemble(trees: Sequence[dict[str, str]], width: int, link: Link, slope: float) -> Ensemble:
+def _ensemble(trees: Sequence[dict[str, str]], width: int, link: Link) -> Ensemble:
     """Lay each tree out as its splits and then its leaves, which the file numbers apart, as ~leaf."""
     leaves = np.array([int(tree["num_leaves"]) for tree in trees], np.int64)
 
@@ -82,7 +89,7 @@ def _ensemble(trees: Sequence[dict[str, str]], width: int, link: Link, slope: fl
         require(list(map(len, cells)) == counts.tolist(), f"a tree's {key} does not match its leaves")
         return np.array([kind(cell) for row in cells for cell in row], kind)
 
-    leaf_values = joined("leaf_value", float, leaves) * slope
+    leaf_values = joined("leaf_value", float, leaves)
     decisions, thresholds = joined("decision_type", int), joined("threshold", float)
     is_split = np.repeat(np.tile([True, False], len(trees)), np.column_stack([leaves - 1, leaves]).ravel())
     splits_in_tree = np.repeat(leaves - 1, leaves - 1)
@@ -97,7 +104,7 @@ def _ensemble(trees: Sequence[dict[str, str]], width: int, link: Link, slope: fl
         require(((child < splits_in_tree) & (~child <= splits_in_tree)).all(), "a split points outside its tree")
         return spread(np.where(child < 0, splits_in_tree + ~child, child), -1)
 
-    missing = decisions >> 2 & 3
+    missing = decisions >> 2 & 3  # what follows is NumericalDecision and CategoricalDecision in include/LightGBM/tree.h
     is_categorical = decisions & _CATEGORICAL != 0
     missing_left = np.where(missing == _NOTHING_IS_MISSING, thresholds >= 0, decisions & _DEFAULT_LEFT != 0)
     reads_blank = (missing == _ZERO_IS_MISSING) & ~is_categorical
@@ -117,7 +124,6 @@ def _ensemble(trees: Sequence[dict[str, str]], width: int, link: Link, slope: fl
         members={int(nodes[at]): sets[owners[at]][int(thresholds[at])] for at in np.flatnonzero(is_categorical)},
         blank=(-_ZERO, _ZERO) if reads_blank.any() else None,
         reads_blank=spread(reads_blank, False),
-        leaf_error=0.0 if slope == 1 else 2.0**-52 * (len(trees) + 1) * float(np.abs(leaf_values).sum()),
     )
 
 

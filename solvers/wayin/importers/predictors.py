@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,12 +11,12 @@ import numpy as np
 
 from wayin.importers.booster import Booster, unsupported
 from wayin.importers.columns import Column, Floats
-from wayin.importers.ensemble import Ensemble, Link, last_at_most, to_float32
+from wayin.importers.ensemble import Ensemble, Link, to_float32
 from wayin.importers.lightgbm_file import read_lightgbm
 from wayin.importers.networks import network_classifier
 from wayin.importers.transformers import Matrix, class_name, transform
 from wayin.importers.trees import tree_classifier
-from wayin.importers.xgboost_file import read_xgboost
+from wayin.importers.xgboost_file import read_xgboost, with_missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +28,7 @@ class Predictor:
     categories: Sequence[tuple[Column, list[Any]]] = ()
     """The columns that must arrive as pandas categories, with their values."""
     guess: str | None = None
+    has_products: bool = False
 
 
 def read_predictor(estimator: Any, matrix: Matrix) -> Predictor:
@@ -95,7 +95,9 @@ def _cart(trees: Sequence[Any], link: Link, *, takes_missing: bool, rate: float 
 def _forest(model: Any, matrix: Matrix) -> Predictor:
     trees = [member.tree_ for member in getattr(model, "estimators_", [model])]
     ensemble = replace(_cart(trees, "identity", takes_missing=not matrix.is_sparse), divisor=float(len(trees)))
-    score = _second_class(model) if _is_classifier(model) else model.predict
+    in_order = copy.copy(model)
+    in_order.n_jobs = 1  # threads add the trees as they finish (ensemble/_forest.py)
+    score = _second_class(in_order) if _is_classifier(model) else in_order.predict
     return Predictor(tree_classifier(ensemble, matrix.columns), score)
 
 
@@ -109,7 +111,8 @@ def _gradient_boosting(model: Any, matrix: Matrix) -> Predictor:
         _cart(trees, link, takes_missing=False, rate=factor * model.learning_rate),
         base=factor * float(model._raw_predict_init(np.zeros((1, model.n_features_in_), np.float32))[0, 0]),
     )
-    return Predictor(tree_classifier(ensemble, matrix.columns), lambda cells: factor * _raw_scores(model)(cells))
+    classifier = tree_classifier(ensemble, matrix.columns)
+    return Predictor(classifier, lambda cells: factor * _raw_scores(model)(cells), has_products=True)
 
 
 def _histogram_boosting(model: Any, matrix: Matrix) -> Predictor:
@@ -159,27 +162,18 @@ def read_booster(model: Any, booster: Booster, matrix: Matrix) -> Predictor:
     columns, guess = booster.encode(matrix.columns, trained)
     ensemble = booster.ensemble
     if booster.library == "XGBoost":
-        ensemble = replace(ensemble, blank=_blank(getattr(model, "missing", math.nan), matrix.is_sparse))
+        ensemble = with_missing(ensemble, getattr(model, "missing", None), is_sparse=matrix.is_sparse)
 
     def score(cells: Any) -> Floats:
         if booster.library == "LightGBM":
-            return np.asarray(model.predict(cells, raw_score=True) * booster.factor)
+            return np.asarray(model.predict(cells, raw_score=True) / ensemble.divisor)
         if class_name(model) == "Booster":
             return np.asarray(model.inplace_predict(cells, predict_type="margin"))
         return np.asarray(model.predict(cells, output_margin=True))
 
     categories = [(matrix.columns[index], values) for index, values in trained.items()]
-    return Predictor(tree_classifier(ensemble, columns), score, categories=categories, guess=guess)
-
-
-def _blank(marker: float | None, is_sparse: bool) -> tuple[float, float] | None:
-    """Return the values that XGBoost takes for missing besides NaN: its `missing`, or a sparse matrix's zeros."""
-    if marker is None or math.isnan(marker):
-        return (0.0, 0.0) if is_sparse else None
-    if is_sparse and marker:
-        raise unsupported(f"XGBoost with missing={marker} on a sparse matrix", "set sparse_threshold=0.")
-    below, last = last_at_most(to_float32, np.array([np.nextafter(np.float32(marker), -np.inf), np.float32(marker)]))
-    return math.nextafter(below, math.inf), float(last)
+    classifier = tree_classifier(ensemble, columns)
+    return Predictor(classifier, score, categories=categories, guess=guess, has_products=ensemble.has_products)
 
 
 _LINEAR = """LogisticRegression LogisticRegressionCV LinearRegression Ridge RidgeCV RidgeClassifier RidgeClassifierCV

@@ -14,6 +14,7 @@ from wayin.errors import InputError, shown
 from wayin.importers.columns import Floats
 from wayin.importers.probes import make_probes
 from wayin.importers.source import Source
+from wayin.importers.tolerance import sum_rounding
 from wayin.lowering.problem import Problem, lower
 from wayin.model.applicants import value_of
 from wayin.model.classifiers import Linear
@@ -35,7 +36,7 @@ class Check:
     largest_gap: float | None
     """In score, or in probability for reference scores given as such. None if nothing was compared."""
     tolerance: float
-    """The bound on the source's rounding, by which plans clear each cut-off."""
+    """The bound on any rounding of the source's that the import does not repeat. Plans clear each cut-off by it."""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"compared_with": list(self.compared_with)}
@@ -47,6 +48,10 @@ class Check:
             f"Agrees with {' and '.join(self.compared_with)} on {self.rows:,} reference rows and {self.probes:,} "
             f"probes; the largest gap is {self.largest_gap:.2g}."
         )
+
+
+class Disagrees(InputError):
+    """The source's library scores an applicant in another way."""
 
 
 def prove(problem: Problem, source: Source, reference: pd.DataFrame | None, scores: ArrayLike | None) -> Check:
@@ -70,7 +75,8 @@ def prove(problem: Problem, source: Source, reference: pd.DataFrame | None, scor
     if (theirs := source.score(every_row)) is not None:
         gaps[source.library] = _compare_with_library(plain, every_row, theirs, source.library, tolerance)
     if scores is not None:
-        gaps["reference scores"] = _compare_with_user(plain, rows, _as_scores(scores, len(rows)), source, tolerance)
+        slack = tolerance + sum_rounding(problem)  # they may come from a GPU, or from threads that add in any order
+        gaps["reference scores"] = _compare_with_user(plain, rows, _as_scores(scores, len(rows)), source, slack)
     return Check(
         compared_with=tuple(gaps),
         rows=len(rows) if gaps else 0,
@@ -93,15 +99,15 @@ def without_formulas(problem: Problem) -> Problem:
 
 
 def _compare_with_library(problem: Problem, rows: Floats, theirs: Floats, library: str, tolerance: float) -> float:
-    """Refuse any gap beyond rounding. That covers every differing decision but a tie, which no plan relies on."""
+    """Refuse any gap beyond `tolerance`, which for trees is 0."""
     ours = decide(problem, rows).score
     gaps = np.nan_to_num(np.abs(ours - theirs), nan=math.inf)
     if gaps[row := int(gaps.argmax())] > tolerance:
         applicant = {
             f.name: value_of(f, cell) for f, cell in zip(problem.document.features, rows[row].tolist(), strict=True)
         }
-        raise InputError(
-            f"the import is refused, as it scores {ours[row]:.9g} where {library} scores {theirs[row]:.9g}, for "
+        raise Disagrees(
+            f"the import is refused, as it scores {ours[row]} where {library} scores {theirs[row]}, for "
             f"{shown(applicant, 300)}; check that the features describe the data that the model was fitted on."
         )
     return float(gaps[row])
@@ -126,7 +132,7 @@ def _compare_with_user(problem: Problem, rows: Floats, given: Floats, source: So
     ours = decide(problem, rows)
     is_probability = np.abs(ours.probability - given).mean() < np.abs(ours.score - given).mean()
     own = ours.probability if is_probability else ours.score
-    noise = 2.0 ** (3 - source.bits) * (1 if is_probability else np.abs(given) * (tolerance > 0))
+    noise = 2.0 ** (-21 if source.is_float32 else -50) * (1 if is_probability else np.abs(given) * (tolerance > 0))
     low, high = given - noise, given + noise
     if is_probability:
         low, high = (np.log(p / (1 - p)) for p in np.clip([low, high], 1e-300, 1 - 2.0**-53))

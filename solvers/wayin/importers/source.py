@@ -19,5 +19,9 @@ class Source:
     """The `fill` that numbers need, to stand for the source's imputers."""
     guess: str | None = None
     """Something that had to be assumed, and that only the user's own scores can confirm."""
-    bits: int = 53
-    """The precision in which the source computes a probability."""
+    has_products: bool = False
+    """As for an `Ensemble`."""
+
+    @property
+    def is_float32(self) -> bool:
+        return self.classifier.get("precision") == "float32"

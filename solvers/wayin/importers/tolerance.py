@@ -28,12 +28,19 @@ def _passes_sigmoid(test: ScoreTest, source: Source) -> bool:
 def sigmoid_rounding(document: Document, source: Source) -> float:
     """Bound, in score, the rounding of the source's 1 / (1 + exp(−score)) at the policy's cut-offs.
 
-    Its relative error is under four roundings, and d score = d p / (p (1 − p)); ours is absolute, in float64.
-    A score of 0 or more always gives 0.5 or more, so that cut-off needs nothing.
+    Its relative error is under four roundings, and d score = d p / (p (1 − p)); ours is absolute, and LightGBM's slope
+    adds less. A score of 0 or more always gives 0.5 or more, so that cut-off needs nothing. Nor does XGBoost's sigmoid,
+    which replay repeats step by step.
     """
-    tests = [test for test in _score_tests(document) if _passes_sigmoid(test, source)]
+    tests = [test for test in _score_tests(document) if _passes_sigmoid(test, source) and not source.is_float32]
     cut_offs = [test.limit for test in tests if not (test.high and test.limit == 0.5)]
-    return max(((2.0 ** (2 - source.bits) + 2.0**-52 / max(p, 1e-15)) / (1 - p) for p in cut_offs), default=0.0)
+    return max(((2.0**-51 + 2.0**-51 / max(p, 1e-15)) / (1 - p) for p in cut_offs), default=0.0)
+
+
+def sum_rounding(problem: Problem) -> float:
+    """Bound, in score, how far a forest's sum moves when a processor rounds it, or its products, in another way."""
+    forest = problem.tables.scorer.forest
+    return 4 * forest.drift / forest.divisor
 
 
 def ties_agree(problem: Problem, source: Source) -> bool:

@@ -25,7 +25,7 @@ def tree_classifier(ensemble: Ensemble, columns: Sequence[Column]) -> dict[str, 
         "base": ensemble.base,
         "divisor": ensemble.divisor,
         "link": ensemble.link,
-        "tolerance": ensemble.rounding(),
+        "precision": ensemble.precision,
     }
 
 

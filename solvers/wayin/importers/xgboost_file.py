@@ -1,11 +1,12 @@
-"""XGBoost's JSON and UBJ model files."""
+"""XGBoost's JSON and UBJ model files. A file means what it meant to the release that saved it."""
 
 from __future__ import annotations
 
+import ctypes
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,11 @@ import pydantic_core
 from numpy.typing import NDArray
 
 from wayin.errors import shown
-from wayin.importers.booster import Booster, Trained, reading, unsupported
-from wayin.importers.columns import MOST_COLUMNS, Column, Tabled, fault
-from wayin.importers.ensemble import Ensemble, Ints, Link, require, to_float32
+from wayin.importers.booster import ANY_RELEASE, Booster, Release, new_part, reading, unsupported, whole
+from wayin.importers.columns import MOST_COLUMNS
+from wayin.importers.ensemble import Ensemble, Link, last_at_most, require, to_float32
 from wayin.importers.ubjson import read_ubjson
+from wayin.importers.xgboost_categories import categories, stored_values
 
 _BASE_IS_PROBABILITY = ("binary:logistic", "reg:logistic")
 _REGRESSIONS = ("squarederror", "linear", "squaredlogerror", "absoluteerror", "pseudohubererror", "quantileerror")
@@ -24,13 +26,26 @@ _LINKS: dict[str, Link] = {
     **dict.fromkeys((*_BASE_IS_PROBABILITY, "binary:logitraw"), "logistic"),
     **dict.fromkeys((f"reg:{loss}" for loss in _REGRESSIONS), "identity"),
 }
+_KNOWN_PARTS = """attributes feature_names feature_types gradient_booster learner_model_param objective
+    base_score boost_from_average num_class num_feature num_target name gbtree model weight_drop
+    cats gbtree_model_param iteration_indptr tree_info trees
+    base_weights categories categories_nodes categories_segments categories_sizes default_left id leaf_child_counts
+    left_children loss_changes parents right_children split_conditions split_indices split_type sum_hessian
+    tree_param"""
+
+# The releases that changed what a file means. tests/importers/releases holds files from either side of each.
+_RAW_LOGITRAW_BASE = 1, 3, 1  # before, it was a probability
+_BASE_IN_BRACKETS = 3, 1, 0
+_CLIPPED_BASE = 3, 2, 0
+_DART_IN_GBTREE = 3, 3, 0
+_CLIP = np.float32(1e-6)
 
 
 def read_xgboost(content: bytes, *, stops_early: bool = True) -> Booster:
     with reading("XGBoost"):
         is_binary = content[1:2] in (b"L", b"l", b"I", b"U", b"i")
         saved = read_ubjson(content) if is_binary else pydantic_core.from_json(content, allow_inf_nan=True)
-        learner = saved["learner"]
+        learner, (major, minor, patch) = saved["learner"], whole(saved["version"]).tolist()
         parameters, objective = learner["learner_model_param"], learner["objective"]["name"]
         outer = learner["gradient_booster"]
         if outer["name"] not in ("gbtree", "dart"):
@@ -39,32 +54,26 @@ def read_xgboost(content: bytes, *, stops_early: bool = True) -> Booster:
             raise unsupported(f"the objective {shown(objective)}", f"use one of {', '.join(_LINKS)}.")
         if int(parameters["num_class"]) > 1 or int(parameters.get("num_target", 1)) > 1:
             raise unsupported("a model with several outputs", "fit it on one target.")
-        model = outer.get("gbtree", outer)["model"]
-        trees, each = model["trees"], int(model["gbtree_model_param"].get("num_parallel_tree", 1))
-        require(len(trees) == int(model["gbtree_model_param"]["num_trees"]), "the count of trees is wrong")
-        require(each > 0 and len(trees) % each == 0, "its last round is incomplete")
-        rounds = len(trees) // each
-        if stops_early and "best_iteration" in learner.get("attributes", {}):
-            best = int(learner["attributes"]["best_iteration"])
-            require(0 <= best < rounds, "its best iteration is not among its rounds")
-            rounds = best + 1
         width = int(parameters["num_feature"])
         require(0 < width <= MOST_COLUMNS, f"it needs 1 to {MOST_COLUMNS:,} columns")
         names = list(learner.get("feature_names", ()))
         require(len(names) in (0, width) and all(type(name) is str for name in names), "a column has no name")
 
-        ensemble = _ensemble(trees[: rounds * each], width, _LINKS[objective])
-        ensemble = _with_base(ensemble, parameters["base_score"], objective in _BASE_IS_PROBABILITY)
-        if "weight_drop" in outer:
-            ensemble = _weighted(ensemble, np.array(outer["weight_drop"], np.float32)[: rounds * each])
+        model, attributes = outer.get("gbtree", outer)["model"], learner.get("attributes", {})
+        wrapper = pydantic_core.from_json(attributes.get("scikit_learn", "{}"))  # before 2.0, all its settings
+        rounds, count = _rounds(model, wrapper | attributes if stops_early else {})
+        ensemble = _ensemble(trees := model["trees"][:count], width, _LINKS[objective])
+        base, changes = _base(parameters["base_score"], objective, (major, minor, patch))
+        ensemble = with_missing(replace(ensemble, base=base), wrapper.get("missing"))
+        if (weights := outer.get("weight_drop", model.get("weight_drop"))) is not None:
+            ensemble = _weighted(ensemble, np.array(weights, np.float32)[:count], via_base="weight_drop" in outer)
+            changes.append(_DART_IN_GBTREE)
         ensemble.check()
-        stored = {
-            index: _stored_values(entry)
-            for index, entry in enumerate(model.get("cats", {}).get("enc", ()))
-            if len(entry["values"])
-        }
+
+        entries = enumerate(model.get("cats", {}).get("enc", ()))
+        stored = {index: stored_values(entry) for index, entry in entries if len(entry["values"])}
         require(all(index < width for index in stored), "it has categories for no column")
-        kinds = learner.get("feature_types", ())
+        kinds = enumerate(learner.get("feature_types", ()))
         return Booster(
             library="XGBoost",
             content=content,
@@ -72,15 +81,35 @@ def read_xgboost(content: bytes, *, stops_early: bool = True) -> Booster:
             names=names or [f"f{index}" for index in range(width)],
             is_named=bool(names),
             rounds=rounds,
-            categories=lambda columns: _categories(stored, columns),
-            unrecorded=frozenset(i for i, kind in enumerate(kinds) if kind == "c" and "cats" not in model),
+            categories=partial(categories, stored),
+            unrecorded=frozenset(index for index, kind in kinds if kind == "c" and index not in stored),
+            can_record="cats" in model,
+            readers=_between(changes, (major, minor, patch)),
+            guess=new_part([learner, parameters, outer, model, *trees], _KNOWN_PARTS),
         )
 
 
-def _whole(numbers: Any) -> Ints:
-    array = np.asarray(numbers)
-    require(array.ndim == 1 and (array.dtype.kind in "iub" or not len(array)), "a list should hold whole numbers")
-    return array.astype(np.int64)
+def _rounds(model: Any, notes: dict[str, Any]) -> tuple[int, int]:
+    """Return how many rounds and trees the wrapper's `predict` uses."""
+    sizes, count = model["gbtree_model_param"], len(model["trees"])
+    require(count == int(sizes["num_trees"]), "the count of trees is wrong")
+    each = int(sizes.get("num_parallel_tree", 1))
+    require(each > 0, "its rounds have no trees")
+    ends = whole(model["iteration_indptr"]).tolist() if "iteration_indptr" in model else range(0, count + each, each)
+    require(ends[-1] == count, "its last round is incomplete")
+    rounds = len(ends) - 1
+    if "best_iteration" in notes:
+        rounds = int(notes["best_iteration"]) + 1
+        if "num_parallel_tree" not in sizes:  # before 1.6, a file read back takes each tree for a round
+            rounds = int(notes.get("best_ntree_limit") or rounds)
+        require(0 < rounds < len(ends), "its best iteration is not among its rounds")
+    return rounds, ends[rounds]
+
+
+def _between(changes: list[Release], release: Release) -> tuple[Release, Release]:
+    """Return the span of releases that stand on the same side as `release` of every change."""
+    first = max((change for change in changes if change <= release), default=ANY_RELEASE[0])
+    return first, min((change for change in changes if change > release), default=ANY_RELEASE[1])
 
 
 def _ensemble(trees: Sequence[Any], width: int, link: Link) -> Ensemble:
@@ -93,8 +122,8 @@ def _ensemble(trees: Sequence[Any], width: int, link: Link) -> Ensemble:
         require(array.ndim == 1 and array.dtype.kind in "iubf", f"a tree's {key} are not numbers")
         return array
 
-    left, right = _whole(joined("left_children")), _whole(joined("right_children"))
-    missing_left, value = _whole(joined("default_left")) != 0, joined("split_conditions").astype(np.float32)
+    left, right = whole(joined("left_children")), whole(joined("right_children"))
+    missing_left, value = whole(joined("default_left")) != 0, joined("split_conditions").astype(np.float32)
     value = np.where(left == -1, value, np.nextafter(value, np.float32(-np.inf)))  # `<` becomes `<=`
     members: dict[int, frozenset[int]] = {}
     first = 0
@@ -108,14 +137,14 @@ def _ensemble(trees: Sequence[Any], width: int, link: Link) -> Ensemble:
         sizes=np.array(sizes),
         left=left,
         right=right,
-        column=_whole(joined("split_indices")),
+        column=whole(joined("split_indices")),
         value=value.astype(np.float64),
         missing_left=missing_left,
         width=width,
         link=link,
         cast=to_float32,
         members=members,
-        bits=24,
+        precision="float32",
     )
 
 
@@ -124,71 +153,43 @@ def _members(tree: Any, size: int) -> dict[int, frozenset[int]]:
     if not categorical:
         return {}
     keys = ("categories", "categories_nodes", "categories_segments", "categories_sizes")
-    codes, nodes, starts, counts = (_whole(tree[key]).tolist() for key in keys)
+    codes, nodes, starts, counts = (whole(tree[key]).tolist() for key in keys)
     require(nodes == categorical and nodes[-1] < size, "a categorical split has no categories")
     ends = [start + count for start, count in zip(starts, counts, strict=True)]
     require(starts == [0, *ends[:-1]] and min(counts) >= 0 and ends[-1] <= len(codes), "lists of categories overlap")
     return {node: frozenset(codes[start:end]) for node, start, end in zip(nodes, starts, ends, strict=True)}
 
 
-def _with_base(ensemble: Ensemble, text: str, is_probability: bool) -> Ensemble:
-    """The fitted base score is saved as "2E-1" or "[2E-1]", and turned into a margin in float32."""
+def _base(text: str, objective: str, release: Release) -> tuple[float, list[Release]]:
+    """Return the base score as a margin (src/objective/regression_loss.h), and the changes that bear on it."""
     base, one = np.float32(float(text.strip("[]"))), np.float32(1)
-    if not is_probability:
-        return replace(ensemble, base=float(base))
+    changes: list[Release] = [_BASE_IN_BRACKETS] if text.startswith("[") else []
+    if objective == "binary:logitraw":
+        changes.append(_RAW_LOGITRAW_BASE)
+    if objective not in _BASE_IS_PROBABILITY and (objective != "binary:logitraw" or release >= _RAW_LOGITRAW_BASE):
+        return float(base), changes
+    if 0 <= base < _CLIP or one - _CLIP < base <= 1:
+        changes.append(_CLIPPED_BASE)
+        base = np.clip(base, _CLIP, one - _CLIP) if release >= _CLIPPED_BASE else base
     require(0 < base < 1, "its base score is not a probability")
-    margin = np.float32(-math.log(one / base - one))
-    error = float(np.spacing(abs(margin))) if margin else 0.0  # C's logf need not round correctly
-    return replace(ensemble, base=float(margin) + 0.0, leaf_error=error)
+    # C's own logf, which for one base in 170 is not the nearest float32
+    logf = ctypes.CFUNCTYPE(ctypes.c_float, ctypes.c_float)(("logf", ctypes.CDLL(None)))
+    return 0.0 - logf(float(one / base - one)), changes
 
 
-def _weighted(ensemble: Ensemble, weights: NDArray[np.float32]) -> Ensemble:
-    """Apply dart's weights. XGBoost adds the base to each leaf, takes it off and multiplies: three roundings."""
+def _weighted(ensemble: Ensemble, weights: NDArray[np.float32], *, via_base: bool) -> Ensemble:
+    """Apply dart's weights as `inplace_predict` does. Before 3.3, the base is added to each leaf and taken off."""
     require(weights.shape == ensemble.sizes.shape, "dart has no weight for a tree")
-    is_leaf = ensemble.left == -1
-    largest = np.maximum.reduceat(np.where(is_leaf & ensemble.reached, np.abs(ensemble.value), 0), ensemble.roots)
-    error = 3 * 2.0**-24 * float(((largest + abs(ensemble.base)) * np.abs(weights)).sum())
-    value = np.where(is_leaf, ensemble.value * np.repeat(weights, ensemble.sizes), ensemble.value)
-    return replace(ensemble, value=value, leaf_error=ensemble.leaf_error + error)
+    base = np.float32(ensemble.base if via_base else 0)
+    leaves = (ensemble.value.astype(np.float32) + base - base) * np.repeat(weights, ensemble.sizes)
+    return replace(ensemble, value=np.where(ensemble.left == -1, leaves, ensemble.value), has_products=True)
 
 
-_Texts = tuple[bytes, list[int]]
-
-
-def _stored_values(entry: Any) -> list[Any] | _Texts:
-    if "offsets" not in entry:
-        numbers = np.asarray(entry["values"])
-        require(numbers.ndim == 1 and numbers.dtype.kind in "iuf", "a category's values are not numbers")
-        return list(numbers.tolist())
-    offsets = _whole(entry["offsets"])
-    require(len(offsets) > 1 and offsets[0] == 0 and (np.diff(offsets) >= 0).all(), "a category's values overlap")
-    return _whole(entry["values"]).astype(np.uint8).tobytes(), offsets.tolist()
-
-
-def _categories(stored: dict[int, list[Any] | _Texts], columns: Sequence[Column]) -> Trained:
-    return {i: values if isinstance(values, list) else _texts(*values, columns[i]) for i, values in stored.items()}
-
-
-def _texts(data: bytes, offsets: list[int], column: Column) -> list[str]:
-    """Split a category's values, which are saved end to end in UTF-8.
-
-    XGBoost 3.1 and 3.2 count offsets in characters but keep only that many bytes, so accents cut the last values
-    short. Those are recovered from the declared values, by their start and their length.
-    """
-    declared = [cell for cell in column.cells if isinstance(cell, str)] if isinstance(column, Tabled) else []
-    by_bytes = [data[start:end].decode(errors="replace") for start, end in pairwise(offsets)]
-    if data.isascii() or not isinstance(column, Tabled) or set(declared) <= set(by_bytes):
-        return by_bytes
-    text, values = data.decode(errors="ignore"), list[str]()
-    unplaced = dict.fromkeys(declared)
-    for start, end in pairwise(offsets):
-        value = text[start:end]
-        if len(value) < end - start and unplaced:
-            fits = [cell for cell in unplaced if len(cell) == end - start and cell.startswith(value)]
-            if len(fits) != 1:
-                message = "XGBoost cut this category's values short, as some are not ASCII; fit it on ASCII values."
-                raise fault(column.feature, message)
-            value = fits[0]
-        unplaced.pop(value, None)
-        values.append(value)
-    return values
+def with_missing(ensemble: Ensemble, marker: float | None, *, is_sparse: bool = False) -> Ensemble:
+    """Note the values that XGBoost takes for missing besides NaN: its `missing`, or a sparse matrix's zeros."""
+    if marker is None or math.isnan(marker):
+        return replace(ensemble, blank=(0.0, 0.0) if is_sparse else None)
+    if is_sparse and marker:
+        raise unsupported(f"XGBoost with missing={marker} on a sparse matrix", "set sparse_threshold=0.")
+    below, last = last_at_most(to_float32, np.array([np.nextafter(np.float32(marker), -np.inf), np.float32(marker)]))
+    return replace(ensemble, blank=(math.nextafter(below, math.inf), float(last)))
