@@ -15,7 +15,6 @@ from typing import Any
 from wayin.errors import InputError
 from wayin.model.options import Options
 from wayin.recourse.recommend import RecommendOptions, recommend
-from wayin.recourse.results import Recommendation
 from wayin.recourse.spread import Control
 from wayin_service.api.calls import Call
 
@@ -29,7 +28,7 @@ _PLAIN_OPTIONS = {*Options.model_fields, "plans"}
 @dataclass(slots=True)
 class _Pool:
     applicants: list[dict[str, Any]] = field(default_factory=list)
-    results: Sequence[Recommendation] | None = None
+    results: Sequence[dict[str, Any]] | None = None
 
 
 _open: dict[tuple[str, int], _Pool] = {}
@@ -62,8 +61,8 @@ async def recommend_at_once(call: Call[RecommendOptions]) -> dict[str, Any] | No
         pool.results = ()  # bad input sends each call the ordinary way, where only its own sender hears of it
         with suppress(InputError):
             brief = _brief(options) if options.model_fields_set else _BRIEF
-            pool.results = recommend(call.problem, pool.applicants, brief, Control(threads=1))
-    results = [result.to_json() for result in pool.results[first : first + len(call.applicants)] if result.exact]
+            pool.results = recommend(call.problem, pool.applicants, brief, Control(threads=1)).to_json()["results"]
+    results = [result for result in pool.results[first : first + len(call.applicants)] if result["exact"]]
     return {"model_id": call.version.id, "results": results} if len(results) == len(call.applicants) else None
 
 

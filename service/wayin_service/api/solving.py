@@ -75,6 +75,7 @@ async def measure_burden(request: Request) -> Response:
 
 
 def _counted(answer: dict[str, Any]) -> dict[str, Any]:
-    for result in answer["results"]:
-        _COUNTERS[result["status"]].inc()
+    statuses = [result["status"] for result in answer["results"]]
+    for status in set(statuses):
+        _COUNTERS[status].inc(statuses.count(status))
     return answer

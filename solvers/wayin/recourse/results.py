@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress
-from typing import Any, Protocol, TypeVar, overload
+from itertools import compress, repeat
+from typing import Protocol, TypeVar, overload
 
 import numpy as np
 import pandas as pd
@@ -14,11 +15,13 @@ import pandas as pd
 from wayin.engines.protocol import NAMES
 from wayin.lowering.problem import Problem
 from wayin.recourse.baseline import Baseline
-from wayin.recourse.plan import Plan, describe
+from wayin.recourse.plan import Json, Plan, PlanWriter
 from wayin.recourse.reasons import METHOD, Reason, Reasons
 from wayin.recourse.solve import APPROVED, NO_RECOURSE, RECOURSE, STATUSES, Solution, Status
 from wayin.recourse.why_not import WhyNot
 from wayin.replay.decide import Decisions
+
+_FEW = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +37,8 @@ class Recommendation:
     reasons: tuple[Reason, ...] | None = None  # on request; empty if approved
     why_not: WhyNot | None = None  # on request, for `no_recourse`
 
-    def to_json(self) -> dict[str, Any]:
-        result: dict[str, Any] = {
+    def to_json(self) -> Json:
+        result: Json = {
             "status": self.status,
             "score": self.score,
             "engine": self.engine,
@@ -53,7 +56,7 @@ class Recommendation:
 
 
 class _Result(Protocol):
-    def to_json(self) -> dict[str, Any]: ...
+    def to_json(self) -> Json: ...
 
 
 Result = TypeVar("Result", bound=_Result)
@@ -83,7 +86,7 @@ class Results(Sequence[Result]):
         rows = range(self._count)[row]
         return self._one(rows) if isinstance(rows, int) else [self._one(each) for each in rows]
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Json:
         return {"model_id": self.model_id, "results": [result.to_json() for result in self]}
 
     @abstractmethod
@@ -115,13 +118,17 @@ class Recommendations(Results[Recommendation]):
         """What the reasons were measured against."""
         return self._reasons.baselines if self._reasons else ()
 
-    def to_json(self) -> dict[str, Any]:
-        answer = super().to_json()
+    def __iter__(self) -> Iterator[Recommendation]:
+        return map(self._as_object, repeat(PlanWriter(self._problem)), range(self._count))
+
+    def to_json(self) -> Json:
+        results = map(self._as_json, repeat(PlanWriter(self._problem)), range(self._count))
+        answer: Json = {
+            "model_id": self.model_id,
+            "results": _uncollected(results) if self._count > _FEW else list(results),
+        }
         if self._reasons:
             answer["reasons_basis"] = {"method": METHOD, "baselines": [each.to_json() for each in self.baselines]}
-        if self._why_not is not None:
-            for result in answer["results"]:
-                result.setdefault("why_not", None)
         return answer
 
     def __repr__(self) -> str:
@@ -143,7 +150,11 @@ class Recommendations(Results[Recommendation]):
             index=self._index,
         )
         if sentences:
-            frame["plan"] = [self._plan(first, row).sentence if has else None for row, has in enumerate(has_plan)]
+            write, values = PlanWriter(self._problem).write, self._decisions.values
+            rows = enumerate(has_plan.tolist())
+            frame["plan"] = [
+                write(values[row], first.replayed, row, True)["sentence"] if has else None for row, has in rows
+            ]
         if self._reasons:
             frame["reasons"] = [[reason.sentence for reason in self._reasons.of(row)] for row in range(len(self))]
         if self._why_not is not None:
@@ -151,23 +162,51 @@ class Recommendations(Results[Recommendation]):
             frame["why_not"] = [each.sentence if each else None for each in found]
         return frame
 
-    def _plan(self, solution: Solution, row: int) -> Plan:
-        optimal = solution.bound.item(row) == solution.cost.item(row)
-        return describe(self._problem, self._decisions.values[row], solution.replayed, row, optimal=optimal)
-
     def _one(self, row: int) -> Recommendation:
-        first, rules = self._rounds[0], self._problem.document.rules
-        status, bound = first.status.item(row), first.bound.item(row)
-        plans = tuple([self._plan(each, row) for each in self._rounds if each.status.item(row) == RECOURSE])
-        return Recommendation(
-            status=STATUSES[status],
-            score=self._decisions.score.item(row),
-            engine=None if status == APPROVED else NAMES[first.engine.item(row)],
-            optimal=plans[0].optimal if plans else None,
-            lower_bound=None if status in (APPROVED, NO_RECOURSE) else bound,
-            exact=all([each.bound.item(row) == each.cost.item(row) for each in self._rounds]),  # noqa: C419
-            broken_rules=tuple(compress(rules, self._decisions.broken[row].tolist())) if rules else (),
-            plans=plans,
-            reasons=self._reasons.of(row) if self._reasons else None,
-            why_not=self._why_not.get(row) if self._why_not else None,
-        )
+        return self._as_object(PlanWriter(self._problem), row)
+
+    def _as_object(self, writer: PlanWriter, row: int) -> Recommendation:
+        status, score, engine, optimal, bound, exact, broken, plans = self._outcome(writer, row).values()
+        reasons = self._reasons.of(row) if self._reasons else None
+        why_not = self._why_not.get(row) if self._why_not else None
+        plans = tuple(map(Plan.from_json, plans))
+        return Recommendation(status, score, engine, optimal, bound, exact, tuple(broken), plans, reasons, why_not)
+
+    def _as_json(self, writer: PlanWriter, row: int) -> Json:
+        result = self._outcome(writer, row)
+        if self._reasons:
+            result["reasons"] = [reason.to_json() for reason in self._reasons.of(row)]
+        if self._why_not is not None:
+            result["why_not"] = self._why_not[row].to_json() if row in self._why_not else None
+        return result
+
+    def _outcome(self, writer: PlanWriter, row: int) -> Json:
+        """Return a row's JSON without its explanations. Making objects first would take several times as long."""
+        first, decisions, rules = self._rounds[0], self._decisions, self._problem.document.rules
+        status, plans, exact = first.status.item(row), [], True
+        for solution in self._rounds if status != APPROVED else ():
+            is_proved = solution.bound.item(row) == solution.cost.item(row)
+            exact &= is_proved
+            if solution.status.item(row) == RECOURSE:
+                plans.append(writer.write(decisions.values[row], solution.replayed, row, is_proved))
+        return {
+            "status": STATUSES[status],
+            "score": decisions.score.item(row),
+            "engine": None if status == APPROVED else NAMES[first.engine.item(row)],
+            "optimal": plans[0]["optimal"] if plans else None,
+            "lower_bound": None if status in (APPROVED, NO_RECOURSE) else first.bound.item(row),
+            "exact": exact,
+            "broken_rules": list(compress(rules, decisions.broken[row].tolist())) if rules else [],
+            "plans": plans,
+        }
+
+
+def _uncollected(results: Iterator[Json]) -> list[Json]:
+    """List results with the cycle collector paused. They hold no cycles, and its walks would treble the time."""
+    if not gc.isenabled():
+        return list(results)
+    gc.disable()
+    try:
+        return list(results)
+    finally:
+        gc.enable()

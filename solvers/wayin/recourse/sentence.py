@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from decimal import Decimal
 
-from wayin.model.features import Category, Feature, Value, spelt
+from wayin.model.features import Feature, Value, spelt
 
 Move = tuple[Feature, Value, Value]
 
@@ -16,10 +16,31 @@ _DIGITS = 4
 
 def sentence(actions: Sequence[Move], effects: Sequence[Move]) -> str:
     """For example: "Lower the credit amount from 6,000 to 3,599. The duration then falls from 24 to 18." """
-    steps = [_action(*move) for move in actions if move[1] != move[2]]
-    steps += [f"keep {called(feature)} at {worded(feature, own)}" for feature, own, to in actions if own == to]
-    results = [_effect(*move, "" if index else "then ") for index, move in enumerate(effects)]
-    return " ".join([f"{capitalised(listed(parts))}." for parts in (steps, results) if parts])
+    steps = [action_phrase(*move) for move in sorted(actions, key=lambda move: move[1] == move[2])]
+    return composed(steps, [effect_phrase(*move, is_first=not index) for index, move in enumerate(effects)])
+
+
+def composed(steps: Sequence[str], results: Sequence[str]) -> str:
+    """Join the phrases of a plan's actions, with its holds last, and those of its effects."""
+    if steps and results:
+        return f"{capitalised(listed(steps))}. {capitalised(listed(results))}."
+    return f"{capitalised(listed(steps or results))}." if steps or results else ""
+
+
+def action_phrase(feature: Feature, before: Value, after: Value) -> str:
+    if before == after:
+        return f"keep {called(feature)} at {worded(feature, before)}"
+    is_number = feature.type == "number" and before is not None and after is not None
+    verb = "change" if not is_number else "raise" if after > before else "lower"  # type: ignore[operator]
+    return f"{verb} {called(feature)} {_span(feature, before, after)}"
+
+
+def effect_phrase(feature: Feature, before: Value, after: Value, *, is_first: bool) -> str:
+    then = "then " if is_first else ""
+    if before is None or after is None:
+        return f"{called(feature)} {then}becomes {worded(feature, after)}"
+    verb = "rises" if after > before else "falls"  # type: ignore[operator]
+    return f"{called(feature)} {then}{verb} {_span(feature, before, after)}"
 
 
 def called(feature: Feature) -> str:
@@ -31,16 +52,16 @@ def worded(feature: Feature, value: Value, *, with_unit: bool = True, digits: in
     """Write a value for a person: in full if it can be acted on, and a formula's to a few significant digits."""
     if value is None:
         return "missing"
-    if isinstance(feature, Category):
+    if feature.type == "category":  # `isinstance` is slow on pydantic's classes
         text = ("yes" if value else "no") if isinstance(value, bool) else spelt(value).replace("_", " ")
-        if isinstance(value, str | bool):  # words are quoted where they could run into the sentence, and take no unit
+        if isinstance(value, (str, bool)):  # words are quoted where they could run into the sentence, and take no unit
             return f"“{text}”" if " " in text or not text else text
     elif value in feature.special:
         return f"the special code {value}"
     elif feature.formula is not None:
         text = rounded(float(value), digits)
-    else:
-        text = f"{value:,}" if type(value) is int else f"{Decimal(repr(value)).normalize():,f}"
+    elif "e" in (text := f"{value:,}".removesuffix(".0")):
+        text = f"{Decimal(text):,f}"
     unit = feature.unit
     if unit is None:
         return text
@@ -52,8 +73,10 @@ def worded(feature: Feature, value: Value, *, with_unit: bool = True, digits: in
 
 def rounded(number: float, digits: int = _DIGITS) -> str:
     """Write a computed number to `digits` significant digits, and never round its whole part."""
+    if "e" not in (text := f"{number + 0.0:,.{digits}g}"):
+        return text
     digits = max(digits, len(f"{abs(number):.0f}"))
-    return f"{Decimal(f'{number + 0.0:.{digits}g}'):,f}"
+    return f"{Decimal(f'{number:.{digits}g}'):,f}"
 
 
 def telling_digits(number: float) -> int:
@@ -75,21 +98,9 @@ def listed(parts: Sequence[str]) -> str:
 
 def _span(feature: Feature, before: Value, after: Value) -> str:
     digits = _DIGITS
-    if getattr(feature, "formula", None):  # "from 0.43 to 0.43" would hide the very change that matters
+    if feature.type == "number" and feature.formula:
+        # "from 0.43 to 0.43" would hide the very change that matters
         while digits < 17 and worded(feature, before, digits=digits) == worded(feature, after, digits=digits):
             digits += 1
     start = worded(feature, before, with_unit=after is None, digits=digits)
     return f"from {start} to {worded(feature, after, digits=digits)}"
-
-
-def _action(feature: Feature, before: Value, after: Value) -> str:
-    is_number = not isinstance(feature, Category) and before is not None and after is not None
-    verb = "change" if not is_number else "raise" if after > before else "lower"  # type: ignore[operator]
-    return f"{verb} {called(feature)} {_span(feature, before, after)}"
-
-
-def _effect(feature: Feature, before: Value, after: Value, then: str) -> str:
-    if before is None or after is None:
-        return f"{called(feature)} {then}becomes {worded(feature, after)}"
-    verb = "rises" if after > before else "falls"  # type: ignore[operator]
-    return f"{called(feature)} {then}{verb} {_span(feature, before, after)}"
