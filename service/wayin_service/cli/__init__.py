@@ -5,6 +5,8 @@ Command modules import nothing heavy at the top, so that `--help` and a mistyped
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import sys
 
@@ -12,7 +14,7 @@ import typer
 
 from wayin.errors import InputError, WayinError
 from wayin_service.cli import audits, init, keys, models, recommend, serve, worker
-from wayin_service.cli.arguments import NAMES_HELP
+from wayin_service.cli.arguments import NAMES_HELP, with_groups
 
 app = typer.Typer(
     name="wayin",
@@ -22,11 +24,20 @@ app = typer.Typer(
     rich_markup_mode=None,  # loading Rich would take longer than all the rest
     pretty_exceptions_enable=False,
 )
-for command in (init.init, recommend.recommend, audits.audit, models.train, models.adjust, audits.compare):
-    app.command(epilog=NAMES_HELP)(command)
+_ON_FILES = (init.init, recommend.recommend, audits.audit, models.train, models.adjust, audits.compare)
+for command in _ON_FILES:
+    app.command(epilog=NAMES_HELP)(with_groups(command))
 app.command()(serve.serve)
 app.command()(worker.worker)
 app.add_typer(keys.app, name="keys")
+
+
+@app.callback()
+def _collect_seldom(context: typer.Context) -> None:
+    # Walking the libraries' objects, as they load and again at exit, would take a third of a short command's time.
+    if any(context.invoked_subcommand == command.__name__ for command in _ON_FILES):
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
 
 
 def main() -> None:

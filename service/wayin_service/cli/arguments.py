@@ -1,10 +1,11 @@
 """Arguments of the commands that work on files. An option left out is None, so that the library's default holds."""
 
-from __future__ import annotations
-
 import fnmatch
+import functools
+import inspect
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,9 +15,11 @@ from wayin.errors import InputError, shown, suggestion
 
 Many = list[str] | None
 
+NAMES_HELP = "NAMES may be a list with commas or a pattern such as 'bill_*', and the option may be repeated."
 
-def names_option(text: str, *flags: str) -> Any:
-    return Option(*flags, metavar="NAMES", help=text)
+
+def names_option(text: str) -> Any:
+    return Option(metavar="NAMES", help=text)
 
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model document, as `wayin init` writes.")]
@@ -32,11 +35,6 @@ More = Annotated[
 
 Engine = Annotated[str | None, Option(metavar="NAME", help="auto, search, cpsat or sat.  [default: auto]")]
 TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="For each applicant.  [default: 5]")]
-Freeze = Annotated[Many, names_option("Features that no plan may act on.")]
-MaxActions = Annotated[int | None, Option(metavar="N", help="The most actions in a plan.")]
-Margin = Annotated[float | None, Option(metavar="SCORE", help="How far a plan must clear the cut-off.")]
-
-By = Annotated[Many, names_option("Columns that define groups.  [default: the first protected feature]")]
 Label = Annotated[str | None, Option(metavar="COLUMN", help="The true outcomes.")]
 Favourable = Annotated[
     int | None,
@@ -46,22 +44,75 @@ Scale = Annotated[float | None, Option("--lambda", metavar="COST", help="The sca
 Confidence = Annotated[float | None, Option(metavar="LEVEL", help="Of every interval.  [default: 0.95]")]
 Name = Annotated[str | None, Option(metavar="TEXT", help="The model's name.")]
 
-Features = Annotated[
-    Path | None, Option(metavar="FILE", help="Start from this draft's or model's features and rules, not the table's.")
-]
-Exclude = Annotated[Many, names_option("Columns that are not features, such as ids.")]
-Protected = Annotated[Many, names_option("Features that define groups, such as sex.")]
-Increase = Annotated[Many, names_option("Features that an applicant can raise.")]
-Decrease = Annotated[Many, names_option("Features that an applicant can lower.")]
-Change = Annotated[Many, names_option("Features that an applicant can change either way.")]
-Categories = Annotated[Many, names_option("Columns of numbers that are really categories.", "--category")]
-Order = Annotated[Many, Option(metavar="NAME=LOW,…,HIGH", help="A category's values in order.")]
-Bounds = Annotated[Many, Option(metavar="NAMES=MIN:MAX", help="How far plans may go. Either end may be left out.")]
-Step = Annotated[Many, Option(metavar="NAMES=SIZE", help="The unit that plans move in.")]
-Weight = Annotated[Many, Option(metavar="NAMES=FACTOR", help="How much harder these are to change.")]
-Rules = Annotated[Many, Option("--rule", metavar="CONDITION", help="What must hold after a plan.")]
 
-NAMES_HELP = "NAMES may be a list with commas or a pattern such as 'bill_*', and the option may be repeated."
+@dataclass(frozen=True, slots=True)
+class Wishes:
+    """What `init` and `train` are told about the features."""
+
+    protected: Annotated[Many, names_option("Features that define groups, such as sex.")] = None
+    increase: Annotated[Many, names_option("Features that an applicant can raise.")] = None
+    decrease: Annotated[Many, names_option("Features that an applicant can lower.")] = None
+    change: Annotated[Many, names_option("Features that an applicant can change either way.")] = None
+    exclude: Annotated[Many, names_option("Columns that are not features, such as ids.")] = None
+    category: Annotated[Many, names_option("Columns of numbers that are really categories.")] = None
+    order: Annotated[Many, Option(metavar="NAME=LOW,…,HIGH", help="A category's values in order.")] = None
+    bounds: Annotated[
+        Many, Option(metavar="NAMES=MIN:MAX", help="How far plans may go. Either end may be left out.")
+    ] = None
+    step: Annotated[Many, Option(metavar="NAMES=SIZE", help="The unit that plans move in.")] = None
+    weight: Annotated[Many, Option(metavar="NAMES=FACTOR", help="How much harder these are to change.")] = None
+    rules: Annotated[Many, Option("--rule", metavar="CONDITION", help="What must hold after a plan.")] = None
+    features: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Start from this draft's or model's features and rules, not the table's."),
+    ] = None
+
+
+@dataclass(frozen=True, slots=True)
+class Solving:
+    freeze: Annotated[Many, names_option("Features that no plan may act on.")] = None
+    max_actions: Annotated[int | None, Option(metavar="N", help="The most actions in a plan.")] = None
+    margin: Annotated[float | None, Option(metavar="SCORE", help="How far a plan must clear the cut-off.")] = None
+    engine: Engine = None
+    time_limit: TimeLimit = None
+    more: More = None
+
+    def asked(self, features: Collection[str], **others: object) -> dict[str, Any]:
+        """Return the library's options: these, and a command's own."""
+        own: dict[str, Any] = asdict(self) | {"freeze": expand(self.freeze, features, "--freeze")}
+        return asked(own.pop("more"), **own, **others)
+
+
+@dataclass(frozen=True, slots=True)
+class Measuring:
+    """What `audit` and `compare` are told about groups and outcomes."""
+
+    by: Annotated[Many, names_option("Columns that define groups.  [default: the first protected feature]")] = None
+    label: Label = None
+    favourable: Favourable = None
+    lambda_: Scale = None
+
+    def given(self, columns: Collection[str]) -> dict[str, Any]:
+        """An audit records its options, and one column is asked for over HTTP by its bare name."""
+        by = expand(self.by, columns, "--by")
+        return asdict(self) | {"by": by[0] if len(by) == 1 else by}
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Offer each field of a command's dataclass parameters as an option, since Typer has no groups of options."""
+    own = inspect.signature(command, eval_str=True).parameters.values()
+    groups: dict[str, Any] = {each.name: each.annotation for each in own if is_dataclass(each.annotation)}
+    parts = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @functools.wraps(command, assigned=("__name__", "__doc__"))
+    def gathered(**given: object) -> None:
+        made = {name: group(**{part: given.pop(part) for part in parts[name]}) for name, group in groups.items()}
+        command(**given, **made)
+
+    flat = [part for each in own for part in (parts[each.name].values() if each.name in groups else [each])]
+    gathered.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])  # type: ignore[attr-defined]
+    gathered.__annotations__ = {each.name: each.annotation for each in flat}
+    return gathered
 
 
 def asked(more: str | None, **options: object) -> dict[str, Any]:

@@ -14,9 +14,8 @@ from wayin_service.cli import arguments as a
 def audit(
     model: a.ModelFile,
     table: a.TableFile,
-    by: a.By = None,
-    label: a.Label = None,
-    favourable: a.Favourable = None,
+    *,
+    measuring: a.Measuring,
     report: Annotated[Path | None, Option(metavar="FILE", help="Write the report, as one HTML page.")] = None,
     require: Annotated[
         a.Many,
@@ -29,14 +28,8 @@ def audit(
     as_json: a.AsJson = False,
     rows: a.Rows = None,
     keep: Annotated[a.Many, a.names_option("Columns to copy into --rows, such as an id.")] = None,
-    freeze: a.Freeze = None,
-    max_actions: a.MaxActions = None,
-    margin: a.Margin = None,
-    scale: a.Scale = None,
     confidence: a.Confidence = None,
-    engine: a.Engine = None,
-    time_limit: a.TimeLimit = None,
-    more: a.More = None,
+    solving: a.Solving,
     force: a.Force = False,
 ) -> None:
     """Measure approval, recourse and burden by group."""
@@ -50,20 +43,8 @@ def audit(
 
     def work(meter: Meter) -> Outcome:
         loaded, applicants = files.read_model(model), files.read_applicants(table)
-        options = a.asked(
-            more,
-            by=_one_or_many(a.expand(by, applicants.columns, "--by")),
-            label=label,
-            favourable=favourable,
-            keep=a.expand(keep, applicants.columns, "--keep"),
-            freeze=a.expand(freeze, loaded.document.positions, "--freeze"),
-            max_actions=max_actions,
-            margin=margin,
-            lambda_=scale,
-            confidence=confidence,
-            engine=engine,
-            time_limit=time_limit,
-        )
+        kept, measures = a.expand(keep, applicants.columns, "--keep"), measuring.given(applicants.columns)
+        options = solving.asked(loaded.document.positions, **measures, keep=kept, confidence=confidence)
         conditions = [Condition.parse(text, has_label=bool(options.get("label"))) for text in require or ()]
         result = loaded.audit(applicants, control=meter.begin("Auditing", len(applicants)), **options)
         written = {report: render_audit(result.summary).encode()} if report else {}
@@ -83,19 +64,13 @@ def audit(
 def compare(
     models: Annotated[list[Path], Argument(metavar="MODELS", help="Model documents.")],
     table: a.TableFile,
-    by: a.By = None,
-    label: a.Label = None,
-    favourable: a.Favourable = None,
+    *,
+    measuring: a.Measuring,
     approval_rate: Annotated[
         float | None, Option(metavar="SHARE", help="The rate to bring every model to.  [default: the first model's]")
     ] = None,
     as_json: a.AsJson = False,
-    freeze: a.Freeze = None,
-    max_actions: a.MaxActions = None,
-    scale: a.Scale = None,
-    engine: a.Engine = None,
-    time_limit: a.TimeLimit = None,
-    more: a.More = None,
+    solving: a.Solving,
 ) -> None:
     """Set models side by side on one table."""
     from wayin_service.cli import files, views
@@ -103,18 +78,8 @@ def compare(
 
     def work(meter: Meter) -> Outcome:
         applicants, loaded = files.read_applicants(table), [files.read_model(path) for path in models]
-        options = a.asked(
-            more,
-            by=_one_or_many(a.expand(by, applicants.columns, "--by")),
-            label=label,
-            favourable=favourable,
-            approval_rate=approval_rate,
-            freeze=a.expand(freeze, loaded[0].document.positions, "--freeze"),
-            max_actions=max_actions,
-            lambda_=scale,
-            engine=engine,
-            time_limit=time_limit,
-        )
+        measures = measuring.given(applicants.columns)
+        options = solving.asked(loaded[0].document.positions, **measures, approval_rate=approval_rate)
         control = meter.begin("Comparing", 2 * len(loaded) * len(applicants))
         result = wayin.compare(loaded, applicants, control=control, **options).to_json()
         names = [model.name for model in loaded]
@@ -122,8 +87,3 @@ def compare(
         return Outcome(views.comparison_view(result, titles), result if as_json else None)
 
     run(work)
-
-
-def _one_or_many(columns: list[str]) -> str | list[str]:
-    """An audit records its options, and one column is asked for over HTTP by its bare name."""
-    return columns[0] if len(columns) == 1 else columns

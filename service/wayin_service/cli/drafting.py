@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,102 +18,93 @@ from wayin.model.document import Document
 from wayin.model.features import spelt
 from wayin.model.syntax import Syntax
 from wayin.tables import Table
-from wayin_service.cli.arguments import Many, expand
+from wayin_service.cli.arguments import Many, Wishes, expand
 from wayin_service.cli.files import read_json
 
 Draft = dict[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
-class Wishes:
-    """The options that `init` and `train` share, under their own names."""
+def start_from(path: Path | None) -> Draft:
+    """Return the document that `--features` names, without any classifier."""
+    if path is None:
+        return {}
+    given = read_json(path)
+    given = {"features": given} if isinstance(given, list) else given
+    if not isinstance(given, dict) or "features" not in given:
+        raise InputError("this has no `features`; give a draft from `wayin init`, or a model.", str(path))
+    outline(given)
+    return {key: value for key, value in given.items() if key != "classifier"}
 
-    features: Path | None
-    exclude: Many
-    protected: Many
-    increase: Many
-    decrease: Many
-    change: Many
-    category: Many
-    order: Many
-    bounds: Many
-    step: Many
-    weight: Many
-    rules: Many
 
-    def start(self) -> Draft:
-        """Return the document that `--features` names, without any classifier."""
-        if self.features is None:
-            return {}
-        given = read_json(self.features)
-        given = {"features": given} if isinstance(given, list) else given
-        if not isinstance(given, dict) or "features" not in given:
-            raise InputError("this has no `features`; give a draft from `wayin init`, or a model.", str(self.features))
-        outline(given)
-        return {key: value for key, value in given.items() if key != "classifier"}
+def drafted(
+    wishes: Wishes,
+    start: Draft,
+    table: Table,
+    *,
+    needed: Collection[str] | None,
+    barred: Iterable[str],
+    keep_order: bool,
+) -> Draft:
+    """Return the features and rules. Without a `start` they come from the columns `needed`, or else from all."""
+    rules = [*start.get("rules", ()), *(wishes.rules or ())]
+    if start:
+        left_out = expand(wishes.exclude, [feature["name"] for feature in start["features"]], "--exclude")
+        features = {f["name"]: dict(f) for f in start["features"] if f["name"] not in left_out}
+    else:
+        left_out = [*expand(wishes.exclude, table.columns, "--exclude"), *barred]
+        columns = None if needed is None else _wanted(wishes, table, [*needed, *names_in(rules, "--rule")])
+        features = {f["name"]: f for f in draft_features(table, columns=columns, exclude=left_out)}
+    _amend(wishes, features, table)
+    names = list(features)
+    if not start and not keep_order:  # the order decides ties and random steps, which the table's should not
+        names = [*expand(wishes.protected, names, "--protected"), *sorted(names, key=_letters)]
+    return {"features": [features[name] for name in dict.fromkeys(names)], "rules": rules}
 
-    def applied(
-        self, start: Draft, table: Table, *, needed: Collection[str] | None, barred: Iterable[str], keep_order: bool
-    ) -> Draft:
-        """Return the features and rules. Without a `start` they come from the columns `needed`, or else from all."""
-        rules = [*start.get("rules", ()), *(self.rules or ())]
-        if start:
-            left_out = expand(self.exclude, [feature["name"] for feature in start["features"]], "--exclude")
-            features = {f["name"]: dict(f) for f in start["features"] if f["name"] not in left_out}
-        else:
-            left_out = [*expand(self.exclude, table.columns, "--exclude"), *barred]
-            columns = None if needed is None else self._wanted(table, [*needed, *names_in(rules, "--rule")])
-            features = {f["name"]: f for f in draft_features(table, columns=columns, exclude=left_out)}
-        self._amend(features, table)
-        names = list(features)
-        if not start and not keep_order:  # the order decides ties and random steps, which the table's should not
-            names = [*expand(self.protected, names, "--protected"), *sorted(names, key=_letters)]
-        return {"features": [features[name] for name in dict.fromkeys(names)], "rules": rules}
 
-    def _wanted(self, table: Table, names: list[str]) -> list[str]:
-        """Name each column once, as the model or a condition spells it if one does."""
-        for option in ("protected", "increase", "decrease", "change"):
-            names += expand(getattr(self, option), table.columns, f"--{option}")
-        return list({table.position(name): name for name in reversed(names)}.values())
+def _wanted(wishes: Wishes, table: Table, names: list[str]) -> list[str]:
+    """Name each column once, as the model or a condition spells it if one does."""
+    for option in ("protected", "increase", "decrease", "change"):
+        names += expand(getattr(wishes, option), table.columns, f"--{option}")
+    return list({table.position(name): name for name in reversed(names)}.values())
 
-    def _amend(self, features: dict[str, Draft], table: Table) -> None:
-        for option in ("category", "protected"):
-            for name in expand(getattr(self, option), features, f"--{option}"):
-                if option == "protected" and features[name].get("nullable"):
-                    complaint = "puts this applicant in no group; write a value such as 'unknown'."
-                    table.column(name).refuse(table.groups(name).isna(), complaint)
-                features[name] = _as_category(features[name], table, f"--{option}")
-                features[name] |= {"protected": True} if option == "protected" else {}
-        for name, text in _settings(self.order, features, "--order"):
-            features[name] = _ordered(_as_category(features[name], table, "--order"), text)
-        for name, text in _settings(self.bounds, features, "--bounds", numbers_only=True):
-            if len(ends := text.split(":")) != 2:
-                raise InputError(f"{shown(text)} is not MIN:MAX; write 0:100, 0: or :100.", "--bounds")
-            features[name] |= {
-                key: _number(end, "--bounds") for key, end in zip(("min", "max"), ends, strict=True) if end
-            }
-        for name, text in _settings(self.step, features, "--step", numbers_only=True):
-            features[name]["step"] = _number(text, "--step")
-        for name, text in _settings(self.weight, features, "--weight"):
-            features[name]["weight"] = _number(text, "--weight")
-        self._allow_actions(features)
 
-    def _allow_actions(self, features: dict[str, Draft]) -> None:
-        seen: dict[str, str] = {}
-        for option, action in (("increase", "increase"), ("decrease", "decrease"), ("change", "any")):
-            for name in expand(getattr(self, option), features, f"--{option}"):
-                feature, fault = features[name], None
-                if seen.setdefault(name, option) != option:
-                    fault = f"is also under --{seen[name]}; keep one, or use --change alone for both ways."
-                elif feature.get("protected"):
-                    fault = "is protected, so no plan may change it; leave it out."
-                elif feature["type"] == "category" and action != "any" and not feature.get("ordered"):
-                    fault = "is a category with no order; give one with --order, or use --change."
-                elif feature["type"] == "number" and not feature.keys() & {"formula", "step"}:
-                    fault = "has no range to move in; give it --bounds and --step."
-                if fault:
-                    raise InputError(f"{shown(name)} {fault}", f"--{option}")
-                feature["action"] = action
+def _amend(wishes: Wishes, features: dict[str, Draft], table: Table) -> None:
+    for option in ("category", "protected"):
+        for name in expand(getattr(wishes, option), features, f"--{option}"):
+            if option == "protected" and features[name].get("nullable"):
+                complaint = "puts this applicant in no group; write a value such as 'unknown'."
+                table.column(name).refuse(table.groups(name).isna(), complaint)
+            features[name] = _as_category(features[name], table, f"--{option}")
+            features[name] |= {"protected": True} if option == "protected" else {}
+    for name, text in _settings(wishes.order, features, "--order"):
+        features[name] = _ordered(_as_category(features[name], table, "--order"), text)
+    for name, text in _settings(wishes.bounds, features, "--bounds", numbers_only=True):
+        if len(ends := text.split(":")) != 2:
+            raise InputError(f"{shown(text)} is not MIN:MAX; write 0:100, 0: or :100.", "--bounds")
+        features[name] |= {key: _number(end, "--bounds") for key, end in zip(("min", "max"), ends, strict=True) if end}
+    for name, text in _settings(wishes.step, features, "--step", numbers_only=True):
+        features[name]["step"] = _number(text, "--step")
+    for name, text in _settings(wishes.weight, features, "--weight"):
+        features[name]["weight"] = _number(text, "--weight")
+    _allow_actions(wishes, features)
+
+
+def _allow_actions(wishes: Wishes, features: dict[str, Draft]) -> None:
+    seen: dict[str, str] = {}
+    for option, action in (("increase", "increase"), ("decrease", "decrease"), ("change", "any")):
+        for name in expand(getattr(wishes, option), features, f"--{option}"):
+            feature, fault = features[name], None
+            if seen.setdefault(name, option) != option:
+                fault = f"is also under --{seen[name]}; keep one, or use --change alone for both ways."
+            elif feature.get("protected"):
+                fault = "is protected, so no plan may change it; leave it out."
+            elif feature["type"] == "category" and action != "any" and not feature.get("ordered"):
+                fault = "is a category with no order; give one with --order, or use --change."
+            elif feature["type"] == "number" and not feature.keys() & {"formula", "step"}:
+                fault = "has no range to move in; give it --bounds and --step."
+            if fault:
+                raise InputError(f"{shown(name)} {fault}", f"--{option}")
+            feature["action"] = action
 
 
 def outline(draft: Draft) -> Document:
@@ -161,11 +151,11 @@ def _as_category(feature: Draft, table: Table, option: str) -> Draft:
         return feature
     cells = pd.DataFrame({"cells": table.groups(feature["name"])})
     try:
-        (drafted,) = draft_features(cells)
+        (category,) = draft_features(cells)
     except InputError:
         fault = f"makes no category, which needs 1 to {limits.CATEGORY_VALUES:,} values; put its numbers into bands."
         raise InputError(f"{shown(feature['name'])} {fault}", option) from None
-    return drafted | {key: feature[key] for key in ("name", "label", "weight") if key in feature}
+    return category | {key: feature[key] for key in ("name", "label", "weight") if key in feature}
 
 
 def _ordered(feature: Draft, text: str) -> Draft:

@@ -30,18 +30,8 @@ def init(
     approve_if: Annotated[
         str | None, Option(metavar="CONDITION", help="Who is approved, such as 'probability < 0.3' or 'score >= 680'.")
     ] = None,
-    protected: a.Protected = None,
-    increase: a.Increase = None,
-    decrease: a.Decrease = None,
-    change: a.Change = None,
-    exclude: a.Exclude = None,
-    category: a.Categories = None,
-    order: a.Order = None,
-    bounds: a.Bounds = None,
-    step: a.Step = None,
-    weight: a.Weight = None,
-    rules: a.Rules = None,
-    features: a.Features = None,
+    *,
+    wishes: a.Wishes,
     scores: Annotated[str | None, Option(metavar="COLUMN", help="The model's own scores, to check against.")] = None,
     name: a.Name = None,
     output: Annotated[
@@ -59,13 +49,10 @@ def init(
     from wayin_service.report.wording import counted, percent
 
     target = output or Path("model.json" if model_file else "draft.json")
-    files.check_outputs([target], [table, model_file, features], force=force)
-    wishes = drafting.Wishes(
-        features, exclude, protected, increase, decrease, change, category, order, bounds, step, weight, rules
-    )
+    files.check_outputs([target], [table, model_file, wishes.features], force=force)
 
     def work(meter: Meter) -> Outcome:
-        applicants, start = files.read_applicants(table), wishes.start()
+        applicants, start = files.read_applicants(table), drafting.start_from(wishes.features)
         draft = {"name": table.stem} | start | a.asked(None, name=name, approve_if=approve_if)
         content, needed = None if model_file is None else model_file.read_bytes(), None
         if content is not None:
@@ -73,8 +60,8 @@ def init(
             if "approve_if" not in draft:
                 raise InputError(_NO_POLICY, "--approve-if")
             needed = needed and [*needed, *drafting.names_in([draft["approve_if"]], "--approve-if")]
-        draft |= wishes.applied(
-            start, applicants, needed=needed, barred=[scores] if scores else [], keep_order=not needed
+        draft |= drafting.drafted(
+            wishes, start, applicants, needed=needed, barred=[scores] if scores else [], keep_order=not needed
         )
         checked = drafting.outline(draft).features
         frame = applicants.frame(checked)

@@ -14,18 +14,8 @@ def train(
     table: a.TableFile,
     label: Annotated[str, Option(metavar="COLUMN", help="The outcomes to learn.")],
     favourable: a.Favourable = None,
-    protected: a.Protected = None,
-    increase: a.Increase = None,
-    decrease: a.Decrease = None,
-    change: a.Change = None,
-    exclude: a.Exclude = None,
-    category: a.Categories = None,
-    order: a.Order = None,
-    bounds: a.Bounds = None,
-    step: a.Step = None,
-    weight: a.Weight = None,
-    rules: a.Rules = None,
-    features: a.Features = None,
+    *,
+    wishes: a.Wishes,
     objective: Annotated[
         str | None, Option(metavar="NAME", help="full, accuracy, burden, equal_cost and more.  [default: full]")
     ] = None,
@@ -51,17 +41,15 @@ def train(
     from wayin_service.cli.running import Meter, Outcome, run
     from wayin_service.report import render_audit
 
-    files.check_outputs([output, report], [table, features], force=force)
-    wishes = drafting.Wishes(
-        features, exclude, protected, increase, decrease, change, category, order, bounds, step, weight, rules
-    )
+    files.check_outputs([output, report], [table, wishes.features], force=force)
 
     def work(meter: Meter) -> Outcome:
         applicants = files.read_applicants(table)
+        start = drafting.start_from(wishes.features)
         options = TrainOptions.parse(
             a.asked(
                 more,
-                **wishes.applied(wishes.start(), applicants, needed=None, barred=[label], keep_order=False),
+                **drafting.drafted(wishes, start, applicants, needed=None, barred=[label], keep_order=False),
                 label=label,
                 favourable=favourable,
                 objective=objective,

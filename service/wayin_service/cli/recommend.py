@@ -31,12 +31,8 @@ def recommend(
         int | None, Option(metavar="N", help="The row to measure reasons against.  [default: the best values]")
     ] = None,
     why_not: Annotated[bool, Option("--why-not", help="Explain each 'no recourse'.")] = False,
-    freeze: a.Freeze = None,
-    max_actions: a.MaxActions = None,
-    margin: a.Margin = None,
-    engine: a.Engine = None,
-    time_limit: a.TimeLimit = None,
-    more: a.More = None,
+    *,
+    solving: a.Solving,
     show: Annotated[int, Option(min=0, metavar="N", help="The most applicants to print.")] = 20,
     as_json: a.AsJson = False,
     rows: a.Rows = None,
@@ -53,17 +49,12 @@ def recommend(
     def work(meter: Meter) -> Outcome:
         loaded = files.read_model(model)
         people, who = _read(loaded, applicants, keep)
-        options = a.asked(
-            more,
+        options = solving.asked(
+            loaded.document.positions,
             plans=plans,
             reasons=reasons or None,
             baseline=None if baseline is None else _record(_picked(people, who, [baseline], "--baseline")[0]),
             why_not=why_not or None,
-            freeze=a.expand(freeze, loaded.document.positions, "--freeze"),
-            max_actions=max_actions,
-            margin=margin,
-            engine=engine,
-            time_limit=time_limit,
         )
         if row:
             people, who = _picked(people, who, row, "--row")

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import orjson
 from rich import box
 from rich.console import Console
 from rich.padding import Padding
@@ -16,6 +18,7 @@ from rich.text import Text
 from wayin_service.report.wording import visible
 
 _ANY_WIDTH = 100_000
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7e]+")
 
 
 class Line(NamedTuple):
@@ -49,7 +52,11 @@ def print_blocks(blocks: Iterable[Block]) -> None:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2 if sys.stdout.isatty() else None), flush=True)  # ASCII, so it holds no escapes
+    """Print in ASCII, which holds nothing that a terminal acts on and is the same in every locale."""
+    text = orjson.dumps(value, option=orjson.OPT_INDENT_2 if sys.stdout.isatty() else None).decode()
+    if not text.isascii() or "\x7f" in text:
+        text = _BEYOND_ASCII.sub(lambda match: json.dumps(match[0])[1:-1], text)
+    print(text, flush=True)
 
 
 def tell(message: str) -> None:
