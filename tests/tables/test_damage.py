@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import zipfile
 
 import numpy as np
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from tests.tables.files import category, number, parquet, workbook
 from wayin.errors import InputError
 from wayin.tables import limits, read_table
-from wayin.tables.pages import page_sizes
+from wayin.tables.pages import pages
 
 CSV = 'Title\nx;c;n\n1.234,5;a;"é\nb"\n\n2;b;\n'.encode()
 COLUMNS = {"x": [1.5, 2.0], "c": ["a", "b"]}
@@ -104,7 +105,7 @@ def test_the_pages_of_an_honest_file_add_up_to_its_footer(version, use_dictionar
     options = {"data_page_size": 2000, "row_group_size": 3000, "write_page_checksum": True}
     data = parquet(columns, data_page_version=version, use_dictionary=use_dictionary, **options)
     metadata = pq.read_metadata(io.BytesIO(data))
-    stated, sizes = sum(metadata.row_group(at).total_byte_size for at in range(2)), list(page_sizes(data))
+    stated, sizes = sum(metadata.row_group(at).total_byte_size for at in range(2)), [page.size for page in pages(data)]
     assert 0 < stated - sum(sizes) < 100 * len(sizes)  # the footer counts the pages' headers too
 
 
@@ -119,3 +120,19 @@ def test_parquet_with_too_many_rows():
 def test_text_past_a_limit(header, rows, noun):
     with pytest.raises(InputError, match=f"more than .* {noun}"):
         read_table(b",".join([b"x"] * header) + b"\n" * (rows + 1))
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_a_footer_with_a_wrong_count_never_loses_a_row(version):
+    data = parquet({"x": np.arange(57) / 7, "lists": [[1, 2]] * 57}, data_page_version=version)
+    footer = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    counts = [at + 1 for at in range(footer, len(data)) if data[at : at + 2] == bytes([0x16, 2 * 57])]
+    assert len(counts) == 3  # the file's, the row group's and the column's
+    for stated in itertools.product((0, 20, 57, 60), repeat=3):
+        changed = bytearray(data)
+        for at, count in zip(counts, stated, strict=True):
+            changed[at] = 2 * count
+        try:
+            assert len(read_table(bytes(changed))) == 57, stated
+        except InputError as error:
+            assert "damaged" in error.message and stated != (57, 57, 57)

@@ -1,4 +1,5 @@
-"""What a Parquet file's pages unpack to. Arrow allocates by each page's header, whatever the footer claims.
+"""What a Parquet file's pages hold. Whatever the footer claims, Arrow allocates by each page's header; and where
+the footer claims fewer rows than the pages have, it stops there without a word.
 
 Both are in Thrift's compact protocol. pyarrow has no call that reads a page's header, and its call for a column's
 place in the file aborts the process on a damaged footer.
@@ -7,7 +8,7 @@ place in the file aborts the process on a damaged footer.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 _STOP, _TRUE, _FALSE, _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY, _LIST, _SET, _MAP, _STRUCT = range(13)
 _DEEPEST = 16
@@ -18,25 +19,34 @@ _ROW_GROUPS, _COLUMNS, _METADATA = (4, _LIST), (1, _LIST), (3, _STRUCT)
 _LENGTH, _DATA_AT, _DICTIONARY_AT = (7, _I64), (9, _I64), (11, _I64)
 _UNPACKED, _PACKED = (2, _I32), (3, _I32)
 _FOOTER: Wanted = {_ROW_GROUPS: {_COLUMNS: {_METADATA: {_LENGTH: {}, _DATA_AT: {}, _DICTIONARY_AT: {}}}}}
-_PAGE: Wanted = {_UNPACKED: {}, _PACKED: {}}
+_DATA_V1, _DATA_V2, _VALUES = (5, _STRUCT), (8, _STRUCT), (1, _I32)
+_PAGE: Wanted = {_UNPACKED: {}, _PACKED: {}, _DATA_V1: {_VALUES: {}}, _DATA_V2: {_VALUES: {}}}
 
 
-def page_sizes(data: bytes) -> Iterator[int]:
-    """Yield each page's unpacked size. Raise OSError for a damaged file, as Arrow does."""
+class Page(NamedTuple):
+    column: int
+    size: int  # unpacked
+    values: int  # nulls included; 0 in a dictionary's page
+
+
+def pages(data: bytes) -> Iterator[Page]:
+    """Yield every page. Raise OSError for a damaged file, as Arrow does."""
     try:
         footer = _Reader(data, len(data) - 8 - int.from_bytes(data[-8:-4], "little")).struct(_FOOTER)
         unread = len(data)  # columns that shared their pages would have them read over and over
-        for chunk in (column[_METADATA] for group in footer[_ROW_GROUPS] for column in group[_COLUMNS]):
+        for column, entry in (each for group in footer[_ROW_GROUPS] for each in enumerate(group[_COLUMNS])):
+            chunk = entry[_METADATA]
             start = min(at for at in (chunk[_DATA_AT], chunk.get(_DICTIONARY_AT, 0), len(data)) if at > 0)
             if min(chunk[_DATA_AT], chunk[_LENGTH], unread := unread - chunk[_LENGTH]) < 0:
                 raise OSError
             reader = _Reader(data, start)
             while reader.at < start + chunk[_LENGTH]:
                 header = reader.struct(_PAGE)
-                if min(header.values(), default=0) < 0:
+                values = sum(header[kind][_VALUES] for kind in (_DATA_V1, _DATA_V2) if kind in header)
+                if min(header[_UNPACKED], header[_PACKED], values) < 0:
                     raise OSError
                 reader.at += header[_PACKED]
-                yield header[_UNPACKED]
+                yield Page(column, header[_UNPACKED], values)
     except (LookupError, TypeError):
         raise OSError from None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import get_args
 
 import numpy as np
@@ -12,7 +13,7 @@ import pyarrow.parquet as pq
 from wayin.errors import InputError
 from wayin.tables import limits
 from wayin.tables.column import plain
-from wayin.tables.pages import page_sizes
+from wayin.tables.pages import pages
 from wayin.tables.table import STORED_ORIGIN, Origin, Table
 
 SIGNATURE = b"PAR1"
@@ -36,14 +37,7 @@ def read_parquet(data: bytes) -> Table:
 
 def _cells(data: bytes) -> pa.Table:
     metadata = pq.read_metadata(pa.BufferReader(data))
-    groups = [metadata.row_group(position) for position in range(metadata.num_row_groups)]
-    rows = max(metadata.num_rows, sum(abs(group.num_rows) for group in groups))
-    limits.check_shape(rows, metadata.num_columns - (STORED_ORIGIN in (metadata.metadata or {})))
-    unpacked, largest_page = 0, 1
-    for size in page_sizes(data):
-        unpacked, largest_page = unpacked + size, max(largest_page, size)
-    limits.check_size(len(data), unpacked=unpacked, growth=limits.PARQUET_GROWTH)
-
+    rows, largest_page = _measured(data, metadata)
     schema = metadata.schema.to_arrow_schema()
     names = [field.name for field in schema if _is_cell(field.type)]
     if len(set(names)) < len(names):
@@ -58,11 +52,28 @@ def _cells(data: bytes) -> pa.Table:
         except (pa.ArrowNotImplementedError, OSError):  # delta-coded text has no dictionary form
             cells = _in_small_steps(uncoded, name, len(data), largest_page)
         limits.check_size(len(data), unpacked=(text_size := text_size + _size(cells)), growth=limits.PARQUET_GROWTH)
+        if len(cells) != rows:
+            raise OSError
         columns.append(cells)
     columns = [plain(cells) for cells in columns]
     table = pa.table(columns, names, metadata=schema.metadata or metadata.metadata)
     table.validate(full=True)
     return table
+
+
+def _measured(data: bytes, metadata: pq.FileMetaData) -> tuple[int, int]:
+    """Hold the file to the limits, and return the rows that its pages have and the size of the largest."""
+    width = metadata.num_columns - (STORED_ORIGIN in (metadata.metadata or {}))
+    groups = [metadata.row_group(position) for position in range(metadata.num_row_groups)]
+    limits.check_shape(max(metadata.num_rows, sum(abs(group.num_rows) for group in groups)), width)
+    unpacked, largest_page, values = 0, 1, Counter[int]()
+    for page in pages(data):
+        unpacked, largest_page = unpacked + page.size, max(largest_page, page.size)
+        values[page.column] += page.values
+    flat = (at for at in range(metadata.num_columns) if not metadata.schema.column(at).max_repetition_level)
+    limits.check_shape(rows := max((values[at] for at in flat), default=0), width)
+    limits.check_size(len(data), unpacked=unpacked, growth=limits.PARQUET_GROWTH)
+    return rows, largest_page
 
 
 def _is_cell(kind: pa.DataType) -> bool:
