@@ -16,6 +16,7 @@ from wayin.replay.decide import decide
 
 _DRAWS = 256
 _SOLVED = 8
+_PLACES = np.linspace(0, 1, 33)  # the quantiles that a number is drawn from
 _FAR = 1e15  # stands in for a bound that is not declared
 _BRIEFLY = RecommendOptions.parse({"time_limit": 0.05})
 
@@ -41,12 +42,13 @@ def _drawn(problem: Problem) -> list[dict[str, Any]]:
         if isinstance(feature, Category):
             columns[feature.name] = [feature.values[int(place * (len(feature.values) - 1e-9))] for place in places]
         elif feature.formula is None:
-            typical = np.quantile(_typical(feature, thresholds[split_on == position]), places)
-            columns[feature.name] = [_tidy(feature, value) for value in typical.tolist()]
+            typical = np.quantile(_typical(feature, thresholds[split_on == position]), _PLACES)
+            nearest = np.rint(places * (len(_PLACES) - 1)).astype(int)
+            columns[feature.name] = np.array(_tidied(feature, typical.tolist()))[nearest].tolist()
     if isinstance(classifier := problem.document.classifier, Adjusted):  # it may refuse a group that it never saw
         group = zip(classifier.protected, classifier.groups[0].values, strict=True)
         columns |= {name: [value] * _DRAWS for name, value in group}
-    return [{name: values[row] for name, values in columns.items()} for row in range(_DRAWS)]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)] or [{}]
 
 
 def _typical(feature: Number, thresholds: Floats) -> Floats:
@@ -59,14 +61,19 @@ def _typical(feature: Number, thresholds: Floats) -> Floats:
     return np.array(ends if len(ends) == 2 else [*ends, *inside, *inside * 2] or [0.0, 2.0]).clip(low, high)
 
 
-def _tidy(feature: Number, value: float) -> float:
+def _tidied(feature: Number, values: list[float]) -> list[float]:
+    """Round each value to few digits and to whole steps, as a person would type it."""
     low, high = _ends(feature)
     is_count = low % 1 == high % 1 == 0 and 1 < high - low < _FAR
-    roundings = (float(f"{value:.{digits}g}") for digits in range(2, 18))
-    value = next((near for near in roundings if abs(near - value) <= (high - low) / 40), value)
-    if step := feature.step or int(is_count):
-        value = float(round(value / step) * decimal(step))
-    return min(max(value, low), high)
+    step = feature.step or int(is_count)
+    over, under = decimal(step).as_integer_ratio()
+
+    def tidy(value: float) -> float:
+        roundings = (float(f"{value:.{digits}g}") for digits in range(2, 18))
+        value = next((near for near in roundings if abs(near - value) <= (high - low) / 40), value)
+        return min(max(round(value / step) * over / under if step else value, low), high)
+
+    return list(map(tidy, values))
 
 
 def _ends(feature: Number) -> tuple[float, float]:
