@@ -133,6 +133,8 @@ def restart(server: Server, key: str, denied: list[dict]) -> None:
     first, *rest = (drive(server, [wire(key, ROUTE, {"applicants": [each]})])[0] for each in denied[:50])
     figure("First request after /readyz, on a new connection", duration(first))
     figure("The next 49, likewise: median, slowest", f"{duration(statistics.median(rest))}, {duration(max(rest))}")
+    paused = [time.sleep(0.05) or drive(server, [wire(key, ROUTE, {"applicants": [each]})])[0] for each in denied[:20]]
+    figure("Later ones that follow 50 ms of quiet, as the first does: median", duration(statistics.median(paused)))
 
 
 @contextmanager
