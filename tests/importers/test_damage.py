@@ -85,6 +85,7 @@ def test_trees_that_would_crash_or_hang_xgboost(key, value, complaint):
     "content",
     [
         b'{"a":' * 100_000,
+        b'{"learner":{},"version":["' + b"a" * 10**6 + b'"' + b',""' * 10**6 + b"]}",
         b"{U\x01a" * 100_000,
         b"{U\x01a[$Z#L\x7f\xff\xff\xff\xff\xff\xff\xff",
         b"{U\x01a[$d#L\x00\x00\x00\xff\xff\xff\xff\xff",
@@ -92,7 +93,7 @@ def test_trees_that_would_crash_or_hang_xgboost(key, value, complaint):
         b'variable,bin,points\nincome,"' + b"1 " * 50_000 + b'",1\n',
         b'variable,bin,points\nhousing,"[' + b"a" * 100_000 + b'(]",1\n',
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bombs(content):
     assert read_or_refuse(content) is None

@@ -167,6 +167,8 @@ def test_none_for_missing(encoder):
 
 def test_dropped_columns_need_no_feature():
     assert_imports(columns(), LOGISTIC, cells=FRAME.assign(id="someone"))
+    imputing = make_column_transformer((SimpleImputer(), [*NUMBERS, "empty"]))
+    assert_imports(imputing, LOGISTIC, cells=FRAME.assign(empty=np.nan))
 
 
 def test_a_search_imports_its_best_estimator():

@@ -148,6 +148,12 @@ def test_whole_number_categories_read_as_numbers(library):
     assert_imports(classifier(library).fit(typed, LABELS), typed)
 
 
+@pytest.mark.parametrize("kind", ["int8", "uint8", "int16", "int32"])
+def test_xgboost_categories_of_narrow_whole_numbers(kind):
+    typed = with_categories(FRAME.astype({"term": kind}))
+    assert_imports(classifier("XGBoost").fit(typed, LABELS), typed)
+
+
 def test_lightgbm_categorical_feature_beside_a_pandas_category():
     typed = TYPED.assign(term=FRAME.term)
     assert_imports(classifier("LightGBM").fit(typed, LABELS, categorical_feature=CATEGORIES), typed)

@@ -87,7 +87,7 @@ def reading(library: Library) -> Iterator[None]:
             yield
     except InputError:
         raise
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         complaint = f"a part is malformed ({shown(str(error), 100)})"
         if isinstance(error, Damaged | KeyError):
             complaint = str(error) if isinstance(error, Damaged) else f"it has no {shown(error.args[0])}"
@@ -97,8 +97,8 @@ def reading(library: Library) -> Iterator[None]:
 
 
 def whole(numbers: Any) -> Ints:
-    array = np.asarray(numbers)
-    require(array.ndim == 1 and (array.dtype.kind in "iub" or not len(array)), "a list should hold whole numbers")
+    array = np.asarray(numbers, np.float64)  # left to choose, NumPy would pad a list of strings to its longest
+    require(array.ndim == 1 and (array % 1 == 0).all(), "a list should hold whole numbers")
     return array.astype(np.int64)
 
 

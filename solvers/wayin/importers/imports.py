@@ -145,11 +145,11 @@ def _finish(
     ]
 
     def lowered(tolerance: float) -> Problem:
-        classifier = source.classifier | {"tolerance": tolerance}
+        classifier = source.with_tolerance(tolerance)
         return lower(Document.parse({**document, "features": features, "classifier": classifier}))
 
     at_sigmoid = sigmoid_rounding(outline, source)
-    problem = lowered(source.classifier.get("tolerance", 0.0) + at_sigmoid)
+    problem = lowered(source.classifier.tolerance + at_sigmoid)
     if not problem.tables.scorer.is_forest and ties_agree(without_formulas(problem), source):
         problem = lowered(at_sigmoid)
     try:
@@ -157,5 +157,5 @@ def _finish(
     except Disagrees:
         if not source.has_products:
             raise
-    fused = replace(source, classifier=source.classifier | {"tolerance": sum_rounding(problem)}, has_products=False)
+    fused = replace(source, classifier=source.with_tolerance(sum_rounding(problem)), has_products=False)
     return _finish(fused, document, outline, reference, scores)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from wayin.importers.booster import unsupported
 from wayin.importers.columns import Column, Floats, Numeric, fault, present
 from wayin.importers.ensemble import Link
+from wayin.model.classifiers import Linear, Mlp
 from wayin.model.features import Number, spelt
 
 Layer = tuple[Floats, Floats]
@@ -23,7 +23,7 @@ _UNBOUNDED = 1e9  # or up to this, without bounds
 
 def network_classifier(
     layers: Sequence[Layer], columns: Sequence[Column], link: Link
-) -> tuple[dict[str, Any], dict[str, float]]:
+) -> tuple[Linear | Mlp, dict[str, float]]:
     """Return the classifier in raw units, and the fills that it needs.
 
     A column a·x + b with the weights w adds a·w to the weights of x, and b·w to the bias.
@@ -57,10 +57,10 @@ def network_classifier(
     fills = {name: _fill(readers) for name, readers in nullable.items()}
     if len(layers) == 1:
         by_term = {term: float(weight[0]) for term, weight in terms.items()}
-        return {"kind": "linear", "weights": by_term, "bias": float(bias[0]), **shared}, fills
+        return Linear.parse({"kind": "linear", "weights": by_term, "bias": float(bias[0]), **shared}), fills
     folded = [(np.array(list(terms.values())).T, bias), *layers[1:]]
     written = [{"weights": weights.tolist(), "bias": bias.tolist()} for weights, bias in folded]
-    return {"kind": "mlp", "inputs": list(terms), "layers": written, **shared}, fills
+    return Mlp.parse({"kind": "mlp", "inputs": list(terms), "layers": written, **shared}), fills
 
 
 def _affine(column: Numeric) -> tuple[float, float, float]:

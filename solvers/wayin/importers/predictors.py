@@ -17,11 +17,12 @@ from wayin.importers.networks import network_classifier
 from wayin.importers.transformers import Matrix, class_name, transform
 from wayin.importers.trees import tree_classifier
 from wayin.importers.xgboost_file import read_xgboost, with_missing
+from wayin.model.classifiers import Plain
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    classifier: dict[str, Any]
+    classifier: Plain
     score: Callable[[Any], Any]
     """The library's own scores for what the earlier steps put out."""
     fills: dict[str, float] = field(default_factory=dict)

@@ -70,7 +70,7 @@ def prove(problem: Problem, source: Source, reference: pd.DataFrame | None, scor
         if not len(rows):
             raise InputError("there are no reference rows; give some, or leave them out.", "reference")
 
-    gaps, probes, tolerance = {}, make_probes(plain), source.classifier.get("tolerance", 0.0)
+    gaps, probes, tolerance = {}, make_probes(plain), source.classifier.tolerance
     every_row = np.concatenate([rows, probes])
     if (theirs := source.score(every_row)) is not None:
         gaps[source.library] = _compare_with_library(plain, every_row, theirs, source.library, tolerance)

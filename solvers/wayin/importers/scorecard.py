@@ -15,6 +15,7 @@ from wayin.errors import InputError, shown, suggestion
 from wayin.importers import bins
 from wayin.importers.columns import fault
 from wayin.importers.source import Source
+from wayin.model.classifiers import Scorecard
 from wayin.model.document import Document
 from wayin.model.features import Category, Number, decimal, spelt
 from wayin.tables import Table, read_table
@@ -73,7 +74,8 @@ def read_scorecard(content: bytes, document: Document) -> Source:
         cards[name] = _category_card(feature, rows) if isinstance(feature, Category) else _card(feature, rows, table)
     if len(base) > 1 or not cards:
         raise InputError("a points table needs some characteristics and at most one row of base points.", "file")
-    return Source("the table", {"kind": "scorecard", "base": sum(base), "characteristics": cards, "link": "identity"})
+    scorecard = {"kind": "scorecard", "base": sum(base), "characteristics": cards, "link": "identity"}
+    return Source("the table", Scorecard.parse(scorecard))
 
 
 def _plain(name: str) -> str:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from wayin.importers.columns import Floats
+from wayin.model.classifiers import Plain, Trees
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
     library: str
-    classifier: dict[str, Any]
+    classifier: Plain
     score: Callable[[Floats], Floats | None] = lambda rows: None
     """The source's own scores for rows of applicants, or None if its library is not at hand."""
     fills: dict[str, float] = field(default_factory=dict)
@@ -24,4 +24,7 @@ class Source:
 
     @property
     def is_float32(self) -> bool:
-        return self.classifier.get("precision") == "float32"
+        return isinstance(self.classifier, Trees) and self.classifier.precision == "float32"
+
+    def with_tolerance(self, tolerance: float) -> Plain:
+        return self.classifier.model_copy(update={"tolerance": tolerance})

@@ -22,7 +22,7 @@ def _score_tests(document: Document) -> list[ScoreTest]:
 
 
 def _passes_sigmoid(test: ScoreTest, source: Source) -> bool:
-    return test.of == "probability" and source.classifier.get("link") == "logistic" and 0 < test.limit < 1
+    return test.of == "probability" and source.classifier.link == "logistic" and 0 < test.limit < 1
 
 
 def sigmoid_rounding(document: Document, source: Source) -> float:

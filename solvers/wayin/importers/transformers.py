@@ -94,12 +94,12 @@ def _imputer(imputer: Any, matrix: Matrix) -> Matrix:
     marker = imputer.missing_values
     if not is_missing(marker) and type(marker).__name__ != "NAType":
         raise unsupported(f"SimpleImputer(missing_values={shown(marker)})", "write missing values as NaN.")
-    given = [present(column) for column in matrix.columns]
+    given = matrix.columns
     kept = [index for index, value in enumerate(imputer.statistics_.tolist()) if not is_missing(value)]
     values = imputer.statistics_[kept].astype(getattr(imputer, "_fill_dtype", imputer.statistics_.dtype)).tolist()
-    columns = [_imputed(given[index], value) for index, value in zip(kept, values, strict=True)]
+    columns = [_imputed(present(given[index]), value) for index, value in zip(kept, values, strict=True)]
     if imputer.add_indicator:
-        columns += (_missing_indicator(given[index]) for index in imputer.indicator_.features_)
+        columns += (_missing_indicator(present(given[index])) for index in imputer.indicator_.features_)
     return replace(matrix, columns=columns)
 
 

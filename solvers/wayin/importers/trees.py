@@ -13,20 +13,15 @@ from wayin import limits
 from wayin.errors import InputError
 from wayin.importers.columns import Column, Floats, Numeric, Step, Tabled, as_category, fault, present
 from wayin.importers.ensemble import Bools, Ensemble, Ints, last_at_most
+from wayin.model.classifiers import Trees
 
 _GROWTH = 500  # how many nodes one of the source's may become when its zeros are spelt out
 
 
-def tree_classifier(ensemble: Ensemble, columns: Sequence[Column]) -> dict[str, Any]:
-    graph = _Graph(ensemble, {index: present(columns[index]) for index in ensemble.used})
-    return {
-        "kind": "trees",
-        "trees": graph.unfold(),
-        "base": ensemble.base,
-        "divisor": ensemble.divisor,
-        "link": ensemble.link,
-        "precision": ensemble.precision,
-    }
+def tree_classifier(ensemble: Ensemble, columns: Sequence[Column]) -> Trees:
+    trees = _Graph(ensemble, {index: present(columns[index]) for index in ensemble.used}).unfold()
+    summed = {"base": ensemble.base, "divisor": ensemble.divisor, "precision": ensemble.precision}
+    return Trees.parse({"kind": "trees", "trees": trees, "link": ensemble.link, **summed})
 
 
 class _Graph:
@@ -178,4 +173,7 @@ class _Graph:
                 split["missing"] = "left" if goes_left else "right"
             return split
 
-        return [grow(root, 0) for root in self.ensemble.roots.tolist()]
+        trees = [grow(root, 0) for root in self.ensemble.roots.tolist()]
+        for spent in (value, column, lefts, rights, missing_left):
+            spent.clear()  # `grow` refers to itself, so these would wait for the garbage collector
+        return trees

@@ -13,13 +13,15 @@ from wayin.importers.columns import Column, Tabled, fault
 from wayin.importers.ensemble import require
 
 _Texts = tuple[bytes, list[int]]
+_NUMBER_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"), start=9))
 
 
 def stored_values(entry: Any) -> list[Any] | _Texts:
     if "offsets" not in entry:
-        numbers = np.asarray(entry["values"])
-        require(numbers.ndim == 1 and numbers.dtype.kind in "iuf", "a category's values are not numbers")
-        return list(numbers.tolist())
+        # XGBoost scores a category only in the type that it was fitted with.
+        numbers = np.array(entry["values"], _NUMBER_TYPES.get(entry.get("type"), "f8"))
+        require(numbers.ndim == 1, "a category's values are not numbers")
+        return list(numbers)
     offsets = whole(entry["offsets"])
     require(len(offsets) > 1 and offsets[0] == 0 and (np.diff(offsets) >= 0).all(), "a category's values overlap")
     return whole(entry["values"]).astype(np.uint8).tobytes(), offsets.tolist()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import json
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +11,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pydantic_core
 from numpy.typing import NDArray
 
 from wayin.errors import shown
@@ -44,7 +44,7 @@ _CLIP = np.float32(1e-6)
 def read_xgboost(content: bytes, *, stops_early: bool = True) -> Booster:
     with reading("XGBoost"):
         is_binary = content[1:2] in (b"L", b"l", b"I", b"U", b"i")
-        saved = read_ubjson(content) if is_binary else pydantic_core.from_json(content, allow_inf_nan=True)
+        saved = read_ubjson(content) if is_binary else json.loads(content, object_hook=_packed)
         learner, (major, minor, patch) = saved["learner"], whole(saved["version"]).tolist()
         parameters, objective = learner["learner_model_param"], learner["objective"]["name"]
         outer = learner["gradient_booster"]
@@ -60,7 +60,7 @@ def read_xgboost(content: bytes, *, stops_early: bool = True) -> Booster:
         require(len(names) in (0, width) and all(type(name) is str for name in names), "a column has no name")
 
         model, attributes = outer.get("gbtree", outer)["model"], learner.get("attributes", {})
-        wrapper = pydantic_core.from_json(attributes.get("scikit_learn", "{}"))  # before 2.0, all its settings
+        wrapper = json.loads(attributes.get("scikit_learn", "{}"))  # before 2.0, all its settings
         rounds, count = _rounds(model, wrapper | attributes if stops_early else {})
         ensemble = _ensemble(trees := model["trees"][:count], width, _LINKS[objective])
         base, changes = _base(parameters["base_score"], objective, (major, minor, patch))
@@ -87,6 +87,13 @@ def read_xgboost(content: bytes, *, stops_early: bool = True) -> Booster:
             readers=_between(changes, (major, minor, patch)),
             guess=new_part([learner, parameters, outer, model, *trees], _KNOWN_PARTS),
         )
+
+
+def _packed(part: dict[str, Any]) -> dict[str, Any]:
+    """Put a tree's numbers into arrays as soon as it is parsed, which takes a quarter of the memory."""
+    if "tree_param" not in part:
+        return part
+    return {key: np.array(value, np.float64) if type(value) is list else value for key, value in part.items()}
 
 
 def _rounds(model: Any, notes: dict[str, Any]) -> tuple[int, int]:
@@ -118,8 +125,8 @@ def _ensemble(trees: Sequence[Any], width: int, link: Link) -> Ensemble:
 
     def joined(key: str) -> NDArray[Any]:
         require([len(tree[key]) for tree in trees] == sizes, f"a tree's {key} do not match its nodes")
-        array = np.concatenate([tree[key] for tree in trees])
-        require(array.ndim == 1 and array.dtype.kind in "iubf", f"a tree's {key} are not numbers")
+        array = np.concatenate([np.asarray(tree[key], np.float64) for tree in trees])
+        require(array.ndim == 1, f"a tree's {key} are not numbers")
         return array
 
     left, right = whole(joined("left_children")), whole(joined("right_children"))
@@ -149,7 +156,7 @@ def _ensemble(trees: Sequence[Any], width: int, link: Link) -> Ensemble:
 
 
 def _members(tree: Any, size: int) -> dict[int, frozenset[int]]:
-    categorical = np.flatnonzero(tree.get("split_type", ())).tolist()
+    categorical = np.flatnonzero(np.asarray(tree.get("split_type", ()), np.float64)).tolist()
     if not categorical:
         return {}
     keys = ("categories", "categories_nodes", "categories_segments", "categories_sizes")
