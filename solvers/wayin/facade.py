@@ -27,7 +27,7 @@ from wayin.model.document import Document
 from wayin.model.options import Options
 from wayin.recourse.certify import Certified, certify
 from wayin.recourse.check import CheckOptions, Checks, check_plans
-from wayin.recourse.given import GivenPlan
+from wayin.recourse.given import GivenPlans
 from wayin.recourse.recommend import RecommendOptions, recommend
 from wayin.recourse.results import Recommendations
 from wayin.recourse.spread import Control
@@ -84,12 +84,7 @@ class Model:
         return burden(self.problem, applicants, BurdenOptions.parse(options), control)
 
     def check(
-        self,
-        applicants: Applicants,
-        plans: GivenPlan | Sequence[GivenPlan] | pd.DataFrame,
-        *,
-        control: Control | None = None,
-        **options: Any,
+        self, applicants: Applicants, plans: GivenPlans, *, control: Control | None = None, **options: Any
     ) -> Checks:
         """Say whether plans from anywhere are allowed and approved, and how far above the cheapest."""
         return check_plans(self.problem, applicants, plans, CheckOptions.parse(options), control)

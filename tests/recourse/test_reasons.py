@@ -2,6 +2,8 @@ import itertools
 import json
 import math
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import wayin
@@ -161,3 +163,26 @@ def test_bad_options_are_refused_by_name(options, field):
     with pytest.raises(wayin.InputError) as raised:
         linear([number("x")], {"x": 1}, "score > 5").recommend({"x": 9}, **options)
     assert raised.value.field == field
+
+
+def test_trees_measure_a_category_against_a_value_that_many_have():
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder
+
+    rng = np.random.default_rng(0)
+    worth = {"unknown": 0.95, "other": 0.9, "abroad": 0.85, "degree": 0.7, "school": 0.3}
+    frame = pd.DataFrame({"education": rng.choice(list(worth), 4000, p=[0.005, 0.005, 0.005, 0.485, 0.5])})
+    frame = frame.assign(**{name: rng.choice(list("abcdef"), 4000) for name in ("region", "trade")})
+    repaid = rng.random(4000) < frame["education"].map(worth)
+    forest = make_pipeline(OneHotEncoder(), RandomForestClassifier(20, min_samples_leaf=5, random_state=0))
+    document = {"name": "m", "features": wayin.draft_features(frame), "approve_if": "probability > 0.5"}
+    results = wayin.import_model(forest.fit(frame, repaid), document).recommend(frame[:50], reasons=True)
+    assert results.baselines[0].values["education"] == "degree"
+
+
+def test_the_one_value_that_trees_punish_is_never_the_baseline():
+    features = [number("x", 0, 10), {"name": "purpose", "type": "category", "values": ["payday", "car", "home"]}]
+    classifier = {"kind": "trees", "base": 0, "trees": [split("x", 5, 0, 9), split("purpose=payday", 0.5, 0, -2)]}
+    model = wayin.load({"name": "m", "features": features, "classifier": classifier, "approve_if": "score > 1"})
+    assert points(reasons(model, {"x": 0, "purpose": "payday"})) == {"x": 9, "purpose": 2}

@@ -1,5 +1,6 @@
 import json
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -7,7 +8,7 @@ import wayin
 from tests.recourse.reference import APPLICANTS, CLASSIFIERS, lender, linear, number, reachable, split
 from wayin.engines.protocol import Stop
 from wayin.engines.search import ENGINE
-from wayin.recourse import probes, relax
+from wayin.recourse import probes, views
 
 REQUEST = {"freeze": ["home"], "bounds": {"debt": {"max_decrease": 1}}, "max_actions": 1, "margin": 0.25}
 # Each limit lifted the slow way, by editing the request or the document. Weights keep the prices as they were.
@@ -131,15 +132,15 @@ def test_what_time_cut_short_is_not_stated_as_fact(monkeypatch):
 
 def test_no_probe_starts_after_the_deadline():
     late = probes.Prober(None, None, Stop(), time.monotonic())
-    assert probes.smallest_conflict(late, None, [1, 2]) == ([0, 1], False)
+    assert probes.smallest_conflict(late, SimpleNamespace(tests=[1, 2])) == ([0, 1], False)
 
 
 def test_trees_are_lowered_once_and_features_opened_once(monkeypatch):
     classifier = {"kind": "trees", "base": 0, "trees": [split(name, 11, 0, 1) for name in "abc"]}
     features = [number("a"), number("b", action="increase"), number("c", 0, 20, "none")]
     model = wayin.load({"name": "m", "features": features, "classifier": classifier, "approve_if": "score > 0"})
-    lowered, lower = [], relax.lower
-    monkeypatch.setattr(relax, "lower", lambda document: lowered.append(document.classifier.kind) or lower(document))
+    lowered, lower = [], views.lower
+    monkeypatch.setattr(views, "lower", lambda document: lowered.append(document.classifier.kind) or lower(document))
     for _ in range(2):
         why = why_not(model, {"a": 1, "b": 1, "c": 1})
     assert opened(why) == {("max", "a"): {"a": 12}, ("max", "b"): {"b": 12}, ("no_action", "c"): {"c": 12}}

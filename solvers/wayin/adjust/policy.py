@@ -7,7 +7,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from wayin.audit.terms import amended, with_constant_score
 from wayin.lowering.cutoffs import LARGEST_LOG_ODDS, score_tests
@@ -53,7 +53,7 @@ def approving(problem: Problem, decisions: Decisions, wanted: int) -> Problem:
     document, is_logistic = problem.document, problem.document.classifier.link == "logistic"
 
     def on_score(name: str, limit: float) -> float:
-        return float(logit(np.clip(limit, 0, 1))) if is_logistic and name == "probability" else limit
+        return float(scipy.special.logit(np.clip(limit, 0, 1))) if is_logistic and name == "probability" else limit
 
     tests = score_tests(document)
     cuts = sorted({cut for test in tests if np.isfinite(cut := on_score(test.of, test.limit))})
@@ -69,7 +69,7 @@ def approving(problem: Problem, decisions: Decisions, wanted: int) -> Problem:
 
     def move(name: str, limit: float) -> tuple[str, float]:
         cut = on_score(name, limit) + shifts[best]
-        return name, float(f"{expit(cut) if is_logistic and name == 'probability' else cut:.14g}")
+        return name, float(f"{scipy.special.expit(cut) if is_logistic and name == 'probability' else cut:.14g}")
 
     return lower(amended(document, approve_if=rewritten(document, move)))
 

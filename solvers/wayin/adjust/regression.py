@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
-from wayin.errors import Cancelled
 from wayin.native.struct import Floats, Floats2
 from wayin.recourse.spread import Control
 
@@ -31,8 +30,8 @@ def regress(
 
     def blocks() -> Iterator[tuple[Floats2, Floats]]:
         for part in parts:
-            if control and control.stop.is_set():
-                raise Cancelled("The work was stopped before it finished.")
+            if control:
+                control.raise_if_stopped()
             yield np.column_stack([(inputs(part) - centre) / scale, np.ones(len(truth[part]))]), truth[part]
 
     weights, step, best = np.zeros(width + 1), np.zeros(width + 1), np.inf
@@ -41,7 +40,7 @@ def regress(
         loss, gradient, curvature = ridge @ trial**2 / 2, ridge * trial, np.diag(ridge)
         for block, wanted in blocks():
             score = block @ trial
-            fitted = expit(score) if is_logistic else score
+            fitted = scipy.special.expit(score) if is_logistic else score
             loss += (np.logaddexp(0, score) - wanted * score if is_logistic else (score - wanted) ** 2 / 2).sum()
             gradient += block.T @ (fitted - wanted)
             weighted = block * np.sqrt(fitted * (1 - fitted))[:, None] if is_logistic else block

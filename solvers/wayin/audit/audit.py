@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from copy import deepcopy
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -156,7 +156,7 @@ class _Breakdown:
         distributions = cost_distributions(columns["cost"], grouping)
         return {
             group: {
-                **asdict(coverages[group]),
+                **coverages[group].to_json(),
                 **burdens[group].to_json(),
                 **{name: number(figure.value[at]) for name, figure in figures.items()},
                 "counts": {name: int(figure.count[at]) for name, figure in figures.items()},

@@ -20,7 +20,9 @@ _BLOCK_CELLS = 2**20
 def in_blocks(rows: Rows, work: Callable[[Rows], Columns]) -> Columns:
     """Return the columns that `work` gives, for all the rows. An error names its row among all of them."""
     size, columns = _BLOCK_CELLS // rows.shape[1], Columns()
-    for start in range(0, max(len(rows), 1), size):
+    if len(rows) <= size:
+        return work(rows)
+    for start in range(0, len(rows), size):
         try:
             found = work(rows[start : start + size])
         except InputError as error:

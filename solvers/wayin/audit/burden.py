@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from wayin.audit.blocks import Columns, in_blocks
-from wayin.audit.coverage import status_column
-from wayin.audit.grouping import Grouping, GroupOptions, chosen_feature
+from wayin.audit.grouping import Grouped, Grouping, GroupOptions, chosen_feature
 from wayin.audit.twins import Twins, WeighOptions, unscored_twins, weigh
 from wayin.lowering.problem import Problem
-from wayin.model.applicants import Applicants
+from wayin.model.applicants import Applicants, index_of
 from wayin.recourse.solve import STATUSES
 from wayin.recourse.spread import Control
 
@@ -46,15 +44,9 @@ class GroupBurden:
         }
 
 
-@dataclass(frozen=True, eq=False)
-class Burden:
-    model_id: str
-    by: str | None
-    overall: GroupBurden
-    groups: dict[str, GroupBurden]
+@dataclass(eq=False, repr=False)
+class Burden(Grouped[GroupBurden]):
     excess_burden_reason: str | None  # why excess burden is null, or is open whatever the time limit
-    _columns: Columns = field(repr=False)
-    _index: pd.Index | None = field(repr=False)
 
     @property
     def exact(self) -> bool:
@@ -85,31 +77,23 @@ class Burden:
             "excess_burden_reason": self.excess_burden_reason,
         }
 
-    def to_frame(self) -> pd.DataFrame:
-        """One row for each applicant, under the index that they came with."""
-        return pd.DataFrame({**self._columns, "status": status_column(self._columns["status"])}, index=self._index)
+    def _figures(self, grouping: Grouping) -> dict[str, GroupBurden]:
+        return group_burden(self._columns, grouping)
 
 
 def burden(problem: Problem, applicants: Applicants, options: BurdenOptions, control: Control | None = None) -> Burden:
     document, feature = problem.document, chosen_feature(problem.document, options)
     rows, twins = problem.read(applicants), Twins.of(problem, [feature] if feature else [])
     columns = in_blocks(rows, lambda block: weigh(problem, block, options, twins, control)[2])
-    return Burden(
-        document.id,
-        feature.name if feature else None,
-        group_burden(columns, Grouping.everyone(len(rows)))["overall"],
-        group_burden(columns, Grouping.by(document, feature, rows)) if feature else {},
-        twins.reason or unscored_twins(problem, rows, twins),
-        columns,
-        applicants.index if isinstance(applicants, pd.DataFrame) else None,
-    )
+    reason = twins.reason or unscored_twins(problem, rows, twins)
+    return Burden(document, feature, rows, columns, index_of(applicants), reason)
 
 
 def group_burden(columns: Columns, grouping: Grouping) -> dict[str, GroupBurden]:
     totals = [np.bincount(grouping.codes, columns[name], len(grouping)).tolist() for name in ("exact", *_FIGURES)]
     groups = {}
     for name, size, exact, *sums in zip(grouping.names, grouping.sizes().tolist(), *totals, strict=True):
-        high, low, excess, excess_low, excess_high = (total / max(size, 1) for total in sums)
+        high, low, excess, excess_low, excess_high = [total / (size or 1) for total in sums]
         has_excess = size and excess == excess
         groups[name] = GroupBurden(
             applicants=size,

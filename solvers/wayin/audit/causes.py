@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from pydantic import Field
-from scipy.special import stdtrit
 
 from wayin.audit.population import read_rows
 from wayin.errors import InputError, shown
@@ -81,7 +81,9 @@ def _fit(document: Document, rows: Rows, name: str, parents: list[str]) -> dict[
             raise InputError(f"{shown(term)} follows from the causes before it in the data; leave one out.", field)
     inverse, explained = np.linalg.inv(triangle), basis.T @ effect
     slopes, unexplained = inverse @ explained / scale, float(((effect - basis @ explained) ** 2).sum())
-    reach = stdtrit(freedom, 0.975) * np.sqrt(unexplained / freedom) * np.linalg.norm(inverse, axis=1) / scale
+    reach = (
+        scipy.special.stdtrit(freedom, 0.975) * np.sqrt(unexplained / freedom) * np.linalg.norm(inverse, axis=1) / scale
+    )
     return {
         "causes": {term: float(f"{slope:.6g}") for term, slope in zip(terms, slopes, strict=True)},
         "intervals": dict(zip(terms, np.column_stack([slopes - reach, slopes + reach]).tolist(), strict=True)),

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from wayin.audit.blocks import in_blocks
-from wayin.audit.grouping import Grouping, GroupOptions, chosen_feature
+from wayin.audit.blocks import Columns, in_blocks
+from wayin.audit.grouping import Grouped, Grouping, GroupOptions, chosen_feature
 from wayin.lowering.problem import Problem
-from wayin.model.applicants import Applicants
+from wayin.model.applicants import Applicants, Rows, index_of
 from wayin.recourse.solve import STATUSES, solve
 from wayin.recourse.spread import Control
 
@@ -31,16 +29,11 @@ class GroupCoverage:
     coverage: float | None  # recourse / denied
     coverage_upper: float | None  # the same, if every undecided applicant has a plan
 
+    def to_json(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__slots__}
 
-@dataclass(frozen=True, eq=False)
-class Coverage:
-    model_id: str
-    by: str | None
-    overall: GroupCoverage
-    groups: dict[str, GroupCoverage]
-    _status: NDArray[np.uint8] = field(repr=False)
-    _index: pd.Index | None = field(repr=False)
 
+class Coverage(Grouped[GroupCoverage]):
     @property
     def exact(self) -> bool:
         """Whether every status is proved."""
@@ -48,20 +41,19 @@ class Coverage:
 
     @property
     def statuses(self) -> list[str]:
-        return [STATUSES[status] for status in self._status.tolist()]
+        return [STATUSES[status] for status in self._columns["status"].tolist()]
 
     def to_json(self) -> dict[str, Any]:
         return {
             "model_id": self.model_id,
             "by": self.by,
             "statuses": self.statuses,
-            "overall": asdict(self.overall),
-            "groups": {name: asdict(group) for name, group in self.groups.items()},
+            "overall": self.overall.to_json(),
+            "groups": {name: group.to_json() for name, group in self.groups.items()},
         }
 
-    def to_frame(self) -> pd.DataFrame:
-        """One row for each applicant, under the index that they came with."""
-        return pd.DataFrame({"status": status_column(self._status)}, index=self._index)
+    def _figures(self, grouping: Grouping) -> dict[str, GroupCoverage]:
+        return group_coverage(self._columns["status"], grouping)
 
 
 def coverage(
@@ -70,16 +62,11 @@ def coverage(
     """Find who has a plan. Any plan will do, which is quicker than proving the cheapest."""
     document, feature = problem.document, chosen_feature(problem.document, options)
     rows = problem.read(applicants)
-    run = partial(solve, problem, options=options, any_plan=True, control=control)
-    status = in_blocks(rows, lambda block: {"status": run(block)[1].status})["status"]
-    return Coverage(
-        document.id,
-        feature.name if feature else None,
-        group_coverage(status, Grouping.everyone(len(rows)))["overall"],
-        group_coverage(status, Grouping.by(document, feature, rows)) if feature else {},
-        status,
-        applicants.index if isinstance(applicants, pd.DataFrame) else None,
-    )
+
+    def work(block: Rows) -> Columns:
+        return {"status": solve(problem, block, options, any_plan=True, control=control)[1].status}
+
+    return Coverage(document, feature, rows, in_blocks(rows, work), index_of(applicants))
 
 
 def group_coverage(status: NDArray[np.uint8], grouping: Grouping) -> dict[str, GroupCoverage]:
@@ -90,7 +77,3 @@ def group_coverage(status: NDArray[np.uint8], grouping: Grouping) -> dict[str, G
         shares = (recourse / denied, (recourse + undecided) / denied) if denied else (None, None)
         groups[name] = GroupCoverage(approved, recourse, none, undecided, *shares)
     return groups
-
-
-def status_column(status: NDArray[np.uint8]) -> pd.Categorical[str]:
-    return pd.Categorical.from_codes(status.astype(np.int8), pd.Index(STATUSES))

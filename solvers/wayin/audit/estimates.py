@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+import scipy
 
 from wayin.audit.grouping import Grouping
 from wayin.native.struct import Bools, Floats, Ints
@@ -60,7 +60,7 @@ def per(total: Floats | Ints, count: Floats | Ints) -> Floats:
 
 def wilson(share: Floats, count: Ints, miss: float) -> Pair:
     """Wilson's score interval, which stays honest at small counts and at shares of 0 and 1."""
-    pull = per(np.full(len(count), ndtri(miss) ** 2), count)
+    pull = per(np.full(len(count), scipy.special.ndtri(miss) ** 2), count)
     centre, reach = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     return np.clip((centre - reach) / (1 + pull), 0, share), np.clip((centre + reach) / (1 + pull), share, 1)
 
@@ -92,7 +92,7 @@ def mean(
     lower, upper = (found if end is values else moments(end) for end in ends or (values, values))
 
     def reach(side: int, centre: Floats, error: Floats, miss: float) -> Floats:
-        end = centre + (1 - 2 * side) * stdtrit(np.maximum(count - 1, 1), miss) * error
+        end = centre + (1 - 2 * side) * scipy.special.stdtrit(np.maximum(count - 1, 1), miss) * error
         if within == (0, 1):  # rows that are all alike show no spread, which is not to say that there is none
             return np.where(error > 1e-12, np.clip(end, 0, 1), wilson(np.clip(centre, 0, 1), count, miss)[side])
         return np.where(count == 1, within[side], np.clip(end, *within))

@@ -13,7 +13,6 @@ from wayin.audit.estimates import mean, number, span, tail
 from wayin.audit.grouping import Grouping
 from wayin.audit.options import AuditOptions
 from wayin.audit.population import Outcomes, Population
-from wayin.errors import Cancelled
 from wayin.lowering.cutoffs import approves_low, is_in_points
 from wayin.lowering.problem import Problem
 from wayin.model.features import Number
@@ -59,8 +58,8 @@ def fairness(
     for name, predict in (("rho_eco", worlds.as_member), ("rho_cf", worlds.as_if_born)):
         base = predict(reference)
         for group in others:
-            if control and control.stop.is_set():
-                raise Cancelled("The work was stopped before it finished.")
+            if control:
+                control.raise_if_stopped()
             metrics[name][grouping.names[group]] = _spread(predict(group) - base, options.confidence)
     if any(figure["count"] < len(sample) for name in ("rho_eco", "rho_cf") for figure in metrics[name].values()):
         notes.append(

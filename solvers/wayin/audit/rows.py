@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from wayin.audit.blocks import Columns, in_blocks
-from wayin.audit.coverage import status_column
+from wayin.audit.grouping import status_column
 from wayin.audit.options import AuditOptions
 from wayin.audit.population import Population, in_table, population_of
 from wayin.audit.twins import Twins, weigh
 from wayin.errors import InputError
 from wayin.lowering.problem import Problem
 from wayin.model.applicants import Rows
-from wayin.model.features import Category, spelt
+from wayin.model.features import Category
 from wayin.recourse.solve import RECOURSE, STATUSES
 from wayin.recourse.spread import Control
 from wayin.tables import Table
@@ -62,11 +62,7 @@ def measure(
     data |= {"status": status_column(columns["status"])} | {name: columns[name] for name in (*_NUMBERS, "exact")}
     for name, position in acted.items():
         feature, cells = features[position], columns[name]
-        data[name] = (
-            _named(np.nan_to_num(cells, nan=-1), tuple(map(spelt, feature.levels)))
-            if isinstance(feature, Category)
-            else cells
-        )
+        data[name] = _named(np.nan_to_num(cells, nan=-1), feature.spellings) if isinstance(feature, Category) else cells
     return pd.DataFrame(data, index=pd.RangeIndex(start, max(start, stop)), copy=False)
 
 

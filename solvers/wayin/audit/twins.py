@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import ConfigDict, Field
 
 from wayin.audit.blocks import Columns, Passes
@@ -16,11 +17,14 @@ from wayin.model.applicants import Rows, value_of
 from wayin.model.features import Category
 from wayin.model.options import Options
 from wayin.model.schema import Positive
-from wayin.native.struct import Bools, Floats
-from wayin.recourse.solve import APPROVED, NO_RECOURSE, RECOURSE, Solution, solve
+from wayin.native.jit import entry
+from wayin.native.struct import Bools, Floats, Floats2, Ints
+from wayin.recourse.solve import APPROVED, RECOURSE, UNDECIDED, Solution, solve
 from wayin.recourse.spread import Control
 from wayin.replay.decide import Decisions
 from wayin.replay.twins import twin_rows
+
+_COST, _BOUND, _TWIN_COST, _TWIN_BOUND = range(4)  # an applicant's own, and the lowest among their twins
 
 
 class WeighOptions(Options):
@@ -39,9 +43,8 @@ class Twins:
 
     @classmethod
     def of(cls, problem: Problem, protected: Sequence[Category]) -> Twins:
-        positions = problem.document.positions
-        if telling := tuple(f for f in protected if len(f.values) > 1 and problem.reads(positions[f.name])):
-            return cls(telling, None)
+        if telling := [feature for feature in protected if feature.name in problem.derived(_telling)]:
+            return cls(tuple(telling), None)
         if not protected:
             return cls((), "Twins can show nothing: no protected feature of the model defines the groups.")
         names = " or ".join(shown(feature.name) for feature in protected)
@@ -52,6 +55,11 @@ class Twins:
             f"Twins can show nothing: no cause, classifier or condition reads {names}. That is no evidence of "
             "fairness, since other features may stand in for it. Compare the groups' burdens, or declare `causes`.",
         )
+
+
+def _telling(problem: Problem) -> set[str]:
+    document = problem.document
+    return {f.name for f in document.protected if len(f.values) > 1 and problem.reads(document.positions[f.name])}
 
 
 def burden_of(cost: Floats, scale: float) -> Floats:
@@ -65,54 +73,68 @@ def weigh(
     """Solve for the applicants and for the twins of the denied. The columns are described in docs/audits.md."""
     passes = Passes(control, len(rows), 1 + sum(len(feature.values) - 1 for feature in twins.features))
     decisions, own = solve(problem, rows, options, control=passes.over(len(rows)))
-    high, low = burden_of(own.cost, options.lambda_), burden_of(own.bound, options.lambda_)
-    columns: Columns = {
-        "status": own.status,
-        "cost": np.where(own.status == RECOURSE, own.cost, np.nan),
-        "lower_bound": np.where((own.status == APPROVED) | (own.status == NO_RECOURSE), np.nan, own.bound),
-        "burden": high,
-        "burden_low": low,
-    }
-    cheapest, floor, gaps, is_exact = _solve_twins(problem, rows, own, options, twins, passes)
-    twin_high, twin_low = burden_of(cheapest, options.lambda_), burden_of(floor, options.lambda_)
-    excess = {"": high - twin_high, "_low": low - twin_high, "_high": high - twin_low}
-    for end, values in excess.items():
-        columns[f"excess_burden{end}"] = np.maximum(values, 0) if twins.features else np.full(len(rows), np.nan)
-    columns |= dict(zip(("twin_cost_gap", "twin_cost_gap_low", "twin_cost_gap_high"), gaps, strict=True))
+    costs, gaps, is_exact = _solve_twins(problem, rows, own, options, twins, passes)
+    burdens = burden_of(costs, options.lambda_)
+    figures = np.empty((5, len(rows)))
+    _derive(own.status, costs, burdens, bool(twins.features), figures)
     passes.finish()
+    columns: Columns = {"status": own.status, "cost": figures[0], "lower_bound": figures[1]}
+    columns |= {"burden": burdens[_COST], "burden_low": burdens[_BOUND]}
+    columns |= {"excess_burden": figures[2], "excess_burden_low": figures[3], "excess_burden_high": figures[4]}
+    columns |= {"twin_cost_gap": gaps[0], "twin_cost_gap_low": gaps[1], "twin_cost_gap_high": gaps[2]}
     return decisions, own, columns | {"exact": is_exact}
 
 
 def _solve_twins(
     problem: Problem, rows: Rows, own: Solution, options: Options, twins: Twins, passes: Passes
-) -> tuple[Floats, Floats, Floats, Bools]:
-    """Return the twins' lowest cost and lowest bound, Eq. 6's gap with its range, and whether all was proved."""
-    cheapest, floor = np.full(len(rows), np.inf), np.full(len(rows), np.inf)
-    gaps, is_exact = np.full((3, len(rows)), np.nan), own.bound == own.cost
-    denied = np.flatnonzero(own.status != APPROVED)  # the approved have no burden, so none in excess
-    originals, own_cost, own_bound = rows[denied], own.cost[denied], own.bound[denied]
+) -> tuple[Floats2, Floats2, Bools]:
+    """Return the four rows of costs, Eq. 6's gap with its range, and whether all was proved."""
+    costs, gaps, is_exact = np.empty((4, len(rows))), np.empty((3, len(rows))), own.bound == own.cost
+    costs[_COST], costs[_BOUND], costs[_TWIN_COST:], gaps[:] = own.cost, own.bound, np.inf, np.nan
+    denied = (own.status != APPROVED).nonzero()[0]  # the approved have no burden, so none in excess
+    originals = rows.take(denied, axis=0)
     for feature in twins.features if len(denied) else ():
         position, levels = problem.document.positions[feature.name], len(feature.values)
         for step in range(1, levels):
-            others = twin_rows(problem, originals, position, (originals[:, position] + step) % levels)
-            known = can_score(problem, others)
-            _, solved = solve(problem, others[known], options, control=passes.over(int(known.sum())))
-            cost, bound, is_denied = np.full(len(denied), np.inf), np.zeros(len(denied)), np.ones(len(denied), bool)
-            cost[known], bound[known], is_denied[known] = solved.cost, solved.bound, solved.status != APPROVED
-            cheapest[denied], floor[denied] = np.minimum(cheapest[denied], cost), np.minimum(floor[denied], bound)
-            is_exact[denied] &= cost == bound
-            gaps[:, denied] = np.fmax(gaps[:, denied], _cost_gap(own_cost, own_bound, cost, bound, is_denied))
-    return cheapest, floor, gaps, is_exact
+            owners, others = denied, twin_rows(problem, originals, position, (originals[:, position] + step) % levels)
+            if len(problem.tables.scorer.members.group_features):
+                known = can_score(problem, others)
+                unknown = np.count_nonzero(~known)
+                undecided = np.full(unknown, UNDECIDED, np.uint8), np.full(unknown, np.inf), np.zeros(unknown)
+                _meet(denied[~known], *undecided, costs, gaps, is_exact)
+                owners, others = denied[known], others[known]
+            _, solved = solve(problem, others, options, control=passes.over(len(others)))
+            _meet(owners, solved.status, solved.cost, solved.bound, costs, gaps, is_exact)
+    return costs, gaps, is_exact
 
 
-def _cost_gap(cost: Floats, bound: Floats, twin_cost: Floats, twin_bound: Floats, twin_is_denied: Bools) -> Floats:
-    """Return |cost − the twin's cost| and its proved range. Eq. 6 counts only pairs who are both denied with a plan."""
-    counts = twin_is_denied & (cost < np.inf) & (twin_cost < np.inf)
-    may_count = twin_is_denied & (bound < np.inf) & (twin_bound < np.inf)
-    with np.errstate(invalid="ignore"):
-        low = np.maximum(np.maximum(bound - twin_cost, twin_bound - cost), 0)
-        high = np.maximum(cost - twin_bound, twin_cost - bound)
-        return np.where([counts, counts, may_count], [np.abs(cost - twin_cost), low, high], np.nan)
+@entry
+def _meet(
+    owners: Ints, status: NDArray[np.uint8], cost: Floats, bound: Floats, costs: Floats2, gaps: Floats2, is_exact: Bools
+) -> None:
+    """Take in one twin of each owner. Eq. 6's |cost − the twin's cost| counts pairs who are both denied with a plan."""
+    for twin in range(len(owners)):
+        row = owners[twin]
+        own_cost, own_bound = costs[_COST, row], costs[_BOUND, row]
+        costs[_TWIN_COST, row] = min(costs[_TWIN_COST, row], cost[twin])
+        costs[_TWIN_BOUND, row] = min(costs[_TWIN_BOUND, row], bound[twin])
+        is_exact[row] &= cost[twin] == bound[twin]
+        if status[twin] == APPROVED or own_bound == np.inf or bound[twin] == np.inf:
+            continue
+        gaps[2, row] = np.fmax(gaps[2, row], max(own_cost - bound[twin], cost[twin] - own_bound))
+        if own_cost < np.inf and cost[twin] < np.inf:
+            gaps[0, row] = np.fmax(gaps[0, row], abs(own_cost - cost[twin]))
+            gaps[1, row] = np.fmax(gaps[1, row], max(own_bound - cost[twin], bound[twin] - own_cost, 0.0))
+
+
+@entry
+def _derive(status: NDArray[np.uint8], costs: Floats2, burdens: Floats2, has_twins: bool, figures: Floats2) -> None:
+    """Fill in the cost and its bound where they apply, and excess burden (Eq. 8) with its proved low and high."""
+    for row in range(len(status)):
+        figures[0, row] = costs[_COST, row] if status[row] == RECOURSE else np.nan
+        figures[1, row] = costs[_BOUND, row] if status[row] == RECOURSE or status[row] == UNDECIDED else np.nan
+        for at, own, twin in ((2, _COST, _TWIN_COST), (3, _BOUND, _TWIN_COST), (4, _COST, _TWIN_BOUND)):
+            figures[at, row] = max(burdens[own, row] - burdens[twin, row], 0.0) if has_twins else np.nan
 
 
 def can_score(problem: Problem, rows: Rows) -> Bools:

@@ -1,177 +1,190 @@
-"""Applicants as rows of floats: a number's value or NaN, a category's level by position, and NaN for a formula."""
+"""Applicants as rows of cells, with NaN for a formula.
+
+`cell_of` says what a value means. The paths here take the plain cases quickly, and leave every other to it.
+"""
 
 from __future__ import annotations
 
 import math
-import numbers
-from collections.abc import Mapping, Sequence
-from decimal import Decimal
-from typing import Any, cast
+from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from wayin import limits
 from wayin.errors import InputError, shown, suggestion
-from wayin.model.features import Category, Feature, Number, Value, decimal
+from wayin.model.cells import cell_of, span
+from wayin.model.features import Category, Feature, Value
 
-Applicants = Mapping[str, Any] | Sequence[Mapping[str, Any]] | pd.DataFrame | pd.Series
+
+class ArrowFrame(Protocol):
+    """A polars DataFrame, a pyarrow Table, or any other table that Arrow can read."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Applicants = Mapping[str, Any] | Iterable[Mapping[str, Any]] | pd.DataFrame | pd.Series | ArrowFrame
 Rows = NDArray[np.float64]
+
+_PLAIN_NUMBERS = {float, int, type(None), np.float64, np.float32, np.int64, np.int32}
+_FEW_DICTS = 16  # are quicker to read one by one than by columns
+_BLOCK = 512  # of dicts, whose values stay in the processor's cache while their columns are read
+_FEW_CELLS = 256  # are quicker to look up than to factorize
+
+
+class _Levels(dict[object, float]):
+    """A category's cell for each value."""
+
+    def __init__(self, feature: Category) -> None:
+        super().__init__({value: float(rank) for value, rank in feature.index.items()})
+        self._feature = feature
+
+    def __missing__(self, value: object) -> float:
+        return cell_of(self._feature, value)
+
+
+class _Given(NamedTuple):
+    position: int
+    feature: Feature
+    name: str
+    levels: _Levels | None
+    low: float
+    high: float
 
 
 class ApplicantReader:
     def __init__(self, features: Sequence[Feature]) -> None:
-        self._width = len(features)
+        self._features = features
         self._given = [
-            (position, feature, feature.name, feature.index if isinstance(feature, Category) else None, *_span(feature))
-            for position, feature in enumerate(features)
-            if isinstance(feature, Category) or feature.formula is None
+            _Given(position, f, f.name, _Levels(f) if f.type == "category" else None, *span(f))
+            for position, f in enumerate(features)
+            if f.type == "category" or f.formula is None
         ]
-        self._coded = [
-            (position, feature, *_nearest_codes(feature))
-            for position, feature in enumerate(features)
-            if isinstance(feature, Number) and feature.special and (feature.actionable or feature.causes)
-        ]
+        self._low, self._high = np.array([span(feature) for feature in features]).T.copy()
+        self._may_be_nan = np.array([feature.type == "number" and feature.can_be_missing for feature in features])
 
     def read(self, applicants: Applicants) -> Rows:
-        rows = self.cells(applicants)
-        for position, feature, below, above in self._coded:
-            values = rows[:, position]
-            is_beyond = (values < below) | (values > above)
-            if is_beyond.any():
-                for row in np.flatnonzero(is_beyond & ~np.isin(values, feature.special)).tolist():
-                    _refuse_code_in_reach(feature, values.item(row), row)
-        return rows
-
-    def cells(self, applicants: Applicants) -> Rows:
-        """Read values that no plan will start from."""
-        if isinstance(applicants, dict):
+        if type(applicants) is dict:
             return np.array([self._read_one(applicants, 0)])
+        if type(applicants) is list:
+            return self._read_list(applicants)
         if isinstance(applicants, pd.DataFrame):
-            return self._read_frame(applicants)
-        if isinstance(applicants, Mapping | pd.Series):
-            return self.cells(dict(applicants))
-        if isinstance(applicants, str | bytes) or not isinstance(applicants, Sequence):
-            raise InputError(
-                f"give a list of {{feature: value}} or a DataFrame; got {shown(applicants)}.", "applicants"
-            )
-        rows = [self._read_one(applicant, row) for row, applicant in enumerate(applicants)]
-        return np.array(rows).reshape(len(rows), self._width)
+            names = applicants.columns.tolist()
+            return self._read_columns(len(applicants), (applicants[name].array for name in self._needed(names)))
+        if isinstance(applicants, pd.Series):
+            return np.array([self._read_one(applicants.to_dict(), 0)])
+        if isinstance(applicants, Mapping):
+            return self.read(dict(applicants))
+        if is_arrow_frame(applicants):
+            table = pa.table(applicants)
+            columns = (pd.arrays.ArrowExtensionArray(table[name]) for name in self._needed(table.column_names))
+            return self._read_columns(len(table), columns)
+        if isinstance(applicants, str | bytes) or not isinstance(applicants, Iterable):
+            message = f"give a list of {{feature: value}} or a DataFrame; got {shown(applicants)}."
+            raise InputError(message, "applicants")
+        return self._read_list(list(applicants))
 
-    def _read_one(self, applicant: Mapping[str, Any], row: int) -> list[float]:
-        if type(applicant) is not dict and not isinstance(applicant, Mapping):
-            raise InputError(
-                f"give an object of {{feature: value}}; got {shown(applicant)}.", f"applicants[{row}]", row
-            )
-        values = [math.nan] * self._width
-        for position, feature, name, index, low, high in self._given:
+    def _read_one(self, applicant: Any, row: int) -> list[float]:
+        if type(applicant) is not dict and not isinstance(applicant, Mapping | pd.Series):
+            message = f"give an object of {{feature: value}}; got {shown(applicant)}."
+            raise InputError(message, f"applicants[{row}]", row)
+        cells = [math.nan] * len(self._features)
+        for position, feature, name, levels, low, high in self._given:
             try:
                 value = applicant[name]
             except KeyError:
-                raise _absent(name, applicant, f"applicants[{row}].{name}", row) from None
+                raise _absent(name, applicant.keys(), f"applicants[{row}].{name}", row) from None
             kind = type(value)
-            if index is None and (kind is float or kind is int) and low <= value <= high:
-                values[position] = value + 0.0
-            elif index is not None and kind is str and value in index:
-                values[position] = index[value] + 0.0
+            if levels is None and (kind is float or kind is int) and low <= value <= high:
+                cells[position] = value + 0.0
+            elif levels is not None and (kind is str or kind is int) and value in levels:
+                cells[position] = levels[value]
             else:
-                values[position] = _read_cell(feature, value, row)
-        return values
+                cells[position] = _located(feature, value, row)
+        return cells
 
-    def _read_frame(self, frame: pd.DataFrame) -> Rows:
-        rows = np.full((len(frame), self._width), np.nan)
-        for position, feature, name, index, low, high in self._given:
-            if name not in frame.columns:
-                raise _absent(name, frame.columns, f"applicants.{name}", None)
-            column = frame[name]
-            if isinstance(column, pd.DataFrame):
+    def _read_list(self, applicants: list[Any]) -> Rows:
+        if len(applicants) > _FEW_DICTS and len(self._given) > 1 and set(map(type, applicants)) == {dict}:
+            values = itemgetter(*[given.name for given in self._given])
+            blocks = (applicants[start : start + _BLOCK] for start in range(0, len(applicants), _BLOCK))
+            try:
+                return np.concatenate([self._read_columns(len(b), zip(*map(values, b), strict=True)) for b in blocks])
+            except (KeyError, InputError):
+                pass  # reading them one by one names the first fault
+        rows = [self._read_one(applicant, row) for row, applicant in enumerate(applicants)]
+        return np.array(rows).reshape(len(rows), len(self._features))
+
+    def _needed(self, columns: list[Any]) -> list[str]:
+        names, distinct = [given.name for given in self._given], set(columns)
+        for name in names:
+            if name not in distinct:
+                raise _absent(name, columns, f"applicants.{name}", None)
+            if len(distinct) < len(columns) and columns.count(name) > 1:
                 raise InputError("two columns have this name; keep one.", f"applicants.{name}")
-            if index is None and column.dtype.kind in "fiu":
-                values = column.to_numpy(np.float64, na_value=np.nan)
-                fine = (values >= low) & (values <= high) | (np.isnan(values) & feature.nullable)
-                rows[:, position] = values + 0.0
-                for row in np.flatnonzero(~fine).tolist():
-                    _read_cell(feature, values[row].item(), row)
-            else:
-                rows[:, position] = _read_distinct(feature, column)
+        return names
+
+    def _read_columns(self, count: int, columns: Iterable[Any]) -> Rows:
+        """Each column is a tuple of values or a pandas array."""
+        rows = np.full((count, len(self._features)), np.nan)
+        for given, column in zip(self._given, columns, strict=True):
+            try:
+                rows[:, given.position] = (_from_values if type(column) is tuple else _from_array)(given, column)
+            except (InputError, TypeError, OverflowError, pa.ArrowException):
+                rows[:, given.position] = [_located(given.feature, value, row) for row, value in enumerate(column)]
+        is_plain = (rows >= self._low) & (rows <= self._high) | np.isnan(rows) & self._may_be_nan
+        if not is_plain.all():
+            for row, position in zip(*np.nonzero(~is_plain), strict=True):
+                _located(self._features[position], rows[row, position], int(row))
+        rows += 0.0  # no negative zero
         return rows
 
 
-def _read_distinct(feature: Feature, column: pd.Series) -> Rows:
-    """Read each distinct cell once, in order of first appearance so that an error names the first bad row."""
+def _from_values(given: _Given, values: Sequence[Any]) -> Rows:
+    if given.levels is not None:
+        return np.fromiter(map(given.levels.__getitem__, values), np.float64, len(values))
+    if set(map(type, values)) <= _PLAIN_NUMBERS:
+        return np.array(values, np.float64)
+    return np.array([cell_of(given.feature, value) for value in values])
+
+
+def _from_array(given: _Given, array: Any) -> Rows:
+    if given.levels is None and array.dtype.kind in "fiu":
+        cells: Rows = array.to_numpy(np.float64, na_value=np.nan)
+        return cells
+    codes, array = array.factorize(use_na_sentinel=False) if len(array) > _FEW_CELLS else (slice(None), array)
+    is_arrow = isinstance(array, pd.arrays.ArrowExtensionArray)  # whose own list is made a cell at a time
+    values = array.__arrow_array__().to_pylist() if is_arrow else np.asarray(array, object).tolist()
+    return _from_values(given, values)[codes]
+
+
+def _located(feature: Feature, value: Any, row: int) -> float:
     try:
-        codes, cells = column.factorize(use_na_sentinel=False)
-    except TypeError:  # a list or dict in a cell
-        codes, cells = np.arange(len(column)), pd.Index(column)
-    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1)).tolist()
-    values: Rows = np.array([_read_cell(feature, cell, row) for cell, row in zip(cells, firsts, strict=True)])[codes]
-    return values
+        return cell_of(feature, value)
+    except InputError as error:
+        raise InputError(error.message, f"applicants[{row}].{feature.name}", row) from None
 
 
-def _span(feature: Feature) -> tuple[float, float]:
-    """Return the values that a number may have, which reach far beyond its own bounds."""
-    if isinstance(feature, Category) or not (feature.actionable or feature.causes):
-        return -limits.MAGNITUDE, limits.MAGNITUDE
-    assert feature.min is not None and feature.max is not None and feature.step is not None
-    reach = feature.step * limits.STEPS_FROM_BOUNDS
-    return max(feature.max - reach, -limits.MAGNITUDE), min(feature.min + reach, limits.MAGNITUDE)
-
-
-def _nearest_codes(feature: Number) -> tuple[float, float]:
-    """Return the special codes next below and above the bounds."""
-    assert feature.min is not None
-    below = max((code for code in feature.special if code < feature.min), default=-math.inf)
-    return below, min((code for code in feature.special if code > feature.min), default=math.inf)
-
-
-def _refuse_code_in_reach(feature: Number, own: float, row: int) -> None:
-    """Bounds widen to take in an applicant's value. If they took in a code, a plan could pass it off as a value."""
-    assert feature.min is not None and feature.max is not None and feature.step is not None
-    start, step = decimal(own), decimal(feature.step)
-    for code in feature.special:
-        may_go = feature.causes or feature.action in ("any", "increase" if code > own else "decrease")
-        is_inside = min(own, feature.min) < code < max(own, feature.max)
-        if may_go and is_inside and float(start + round((decimal(code) - start) / step) * step) == code:
-            raise InputError(
-                f"{value_of(feature, own)} lies beyond the special code {value_of(feature, code)}, which a plan could "
-                "then land on; if it is a code too, add it to `special`, and else choose codes beyond all real values.",
-                f"applicants[{row}].{feature.name}",
-                row,
-            )
-
-
-def _read_cell(feature: Feature, cell: Any, row: int) -> float:
-    field = f"applicants[{row}].{feature.name}"
-    if isinstance(cell, np.generic):
-        cell = cell.item()
-    if cell is None or cell is pd.NA or (isinstance(cell, float) and math.isnan(cell)):
-        if not feature.nullable:
-            raise InputError("this is missing; give a value, or declare the feature `nullable`.", field, row)
-        return float(len(feature.values)) if isinstance(feature, Category) else math.nan
-    if isinstance(feature, Category):
-        if isinstance(cell, str | int | float) and cell in feature.index:
-            return float(feature.index[cell])
-        raise InputError(f"{shown(cell)} is not one of its values. {suggestion(cell, feature.values)}", field, row)
-    if isinstance(cell, bool) or not isinstance(cell, numbers.Real | Decimal) or cell != cell:
-        raise InputError(f"{shown(cell)} is not a number; give one, without quotes.", field, row)
-    low, high = _span(feature)
-    if cell not in feature.special and not low <= cast(float, cell) <= high:
-        raise InputError(
-            f"the value is too far from the feature's range; keep it within {low:g}..{high:g}.", field, row
-        )
-    return float(cell) + 0.0
-
-
-def _absent(name: str, keys: Any, field: str, row: int | None) -> InputError:
+def _absent(name: str, keys: Iterable[object], field: str, row: int | None) -> InputError:
     hint = suggestion(name, keys)
     cure = f"{hint} Rename it." if hint.startswith("Did") else "Add it."
     return InputError(f"every feature is needed, and this one is absent. {cure}", field, row)
 
 
+def is_arrow_frame(data: object) -> bool:
+    return hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema")  # a lone column has no schema
+
+
+def index_of(applicants: Applicants) -> pd.Index | None:
+    """Return the index that results are given under, if the applicants came with one."""
+    return applicants.index if isinstance(applicants, pd.DataFrame) else None
+
+
 def value_of(feature: Feature, cell: float) -> Value:
     """Turn a cell of a row back into what the user would write."""
-    if not isinstance(feature, Number):
+    if feature.type == "category":
         return feature.levels[int(cell)]
     if cell != cell:
         return None

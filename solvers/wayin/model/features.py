@@ -2,23 +2,35 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StrictBool, StrictInt, StrictStr, field_validator, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, StrictInt, StrictStr, field_validator, model_validator
 
 from wayin import limits
 from wayin.errors import InputError, shown, suggestion
 from wayin.model.schema import ByName, Name, Positive, Real, Schema
 
-Level = StrictBool | Annotated[StrictInt, Field(ge=-(2**53), le=2**53)] | StrictStr
+
+def _whole(value: object) -> object:
+    """A column of whole numbers with a blank in it holds floats."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+_Whole = Annotated[StrictInt, Field(ge=-(2**53), le=2**53), BeforeValidator(_whole)]
+Level = StrictBool | _Whole | StrictStr
 Value = float | str | bool | None
 
 
-def decimal(number: float) -> Fraction:
+def written(number: float) -> Decimal:
     """Return the decimal that was written for a float: the shortest that reads back as it."""
-    return Fraction(repr(float(number)))
+    return Decimal(repr(float(number)))
+
+
+def decimal(number: float) -> Fraction:
+    return Fraction(*written(number).as_integer_ratio())
 
 
 def spelt(level: object) -> str:
@@ -117,6 +129,10 @@ class Category(_Feature):
         if self.fill is not None and self.fill not in self.values:
             raise InputError(f"{shown(self.fill)} is not a value. {suggestion(self.fill, self.values)}", "fill")
         return self
+
+    @cached_property
+    def spellings(self) -> tuple[str, ...]:
+        return tuple(map(spelt, self.levels))
 
     @property
     def levels(self) -> tuple[Level | None, ...]:

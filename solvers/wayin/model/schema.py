@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set, ValuesView
+from functools import cache
 from typing import Annotated, Any, Self, TypeVar, get_args
 
+import numpy as np
+import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from typing_extensions import is_typeddict
 
@@ -16,10 +19,13 @@ Real = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-limits.MAGNI
 Positive = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=1 / limits.MAGNITUDE, le=limits.MAGNITUDE)]
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH, pattern=r"^[^\x00-\x1f]*$")]
 
+Checked = TypeVar("Checked", bound=BaseModel)
 Item = TypeVar("Item")
 Many = Annotated[list[Item], Field(fail_fast=True)]  # one fault is enough, and each costs memory
 ByName = Annotated[dict[str, Item], Field(fail_fast=True)]
 
+_NOT_PLAIN: Any = (np.generic, np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray, type(pd.NA))
+_TOO_DEEP = f"this is nested too deeply; trees may have {limits.TREE_DEPTH} levels."
 _MOST_FAULTS = 10_000
 _CURES = {
     "missing": "this is required; add it.",
@@ -34,13 +40,41 @@ class Schema(BaseModel):
 
     @classmethod
     def parse(cls, data: object) -> Self:
-        """Check `data`, and raise an `InputError` for its first fault."""
-        try:
-            return cls.model_validate(data)
-        except ValidationError as error:
-            if error.error_count() > _MOST_FAULTS:
-                raise InputError(f"{error.error_count():,} keys or values are wrong; check the format.") from None
-            raise input_error(error.errors(include_url=False), data, cls) from None
+        """Check `data`, and raise an `InputError` for its first fault. NumPy and pandas values count as plain ones."""
+        return _defaults(cls) if type(data) is dict and not data else _checked(cls, data, is_plain=False)
+
+
+def _checked(kind: type[Checked], data: object, *, is_plain: bool) -> Checked:
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        if error.error_count() > _MOST_FAULTS:
+            raise InputError(f"{error.error_count():,} keys or values are wrong; check the format.") from None
+        faults = error.errors(include_url=False)
+    if is_plain or not any(isinstance(fault["input"], _NOT_PLAIN) for fault in faults):
+        raise input_error(faults, data, kind)
+    return _checked(kind, plain(data), is_plain=True)
+
+
+@cache
+def _defaults(kind: type[Checked]) -> Checked:
+    return _checked(kind, {}, is_plain=True)
+
+
+def plain(data: Any, depth: int = 0) -> Any:
+    """Return `data` with Python's own values in place of NumPy's and pandas's. A Series with names is a dict."""
+    if depth > 2 * limits.TREE_DEPTH:
+        raise InputError(_TOO_DEEP)
+    if data is pd.NA:
+        return None
+    if isinstance(data, _NOT_PLAIN):
+        is_named = isinstance(data, pd.Series) and data.index.inferred_type == "string"
+        return plain(data.to_dict() if is_named else data.tolist(), depth + 1)
+    if isinstance(data, Mapping):
+        return {plain(key): plain(value, depth + 1) for key, value in data.items()}
+    if isinstance(data, list | tuple | Set | ValuesView):
+        return [plain(item, depth + 1) for item in data]
+    return data
 
 
 def input_error(faults: Sequence[Mapping[str, Any]], data: object, root: type[BaseModel]) -> InputError:
@@ -52,7 +86,7 @@ def input_error(faults: Sequence[Mapping[str, Any]], data: object, root: type[Ba
     if fault["type"] == "extra_forbidden":
         message = f"this key is not known here. {suggestion(fault['loc'][-1], _keys_beside(fault['loc'], root))}"
     elif "Recursion" in fault["msg"]:
-        message = f"this is nested too deeply; trees may have {limits.TREE_DEPTH} levels."
+        message = _TOO_DEEP
     elif fault["type"].startswith("union_tag_"):
         key, kinds = fault["ctx"]["discriminator"].strip("'"), fault["ctx"].get("expected_tags")
         field = ".".join(filter(None, (field, key)))

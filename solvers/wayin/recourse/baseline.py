@@ -13,7 +13,7 @@ import numpy as np
 from wayin.errors import InputError
 from wayin.lowering.gates import HIGH, LOW
 from wayin.lowering.problem import Problem
-from wayin.lowering.scorer import INPUT, LEAF, reading
+from wayin.lowering.scorer import INPUT, LEAF, LEFT, RIGHT, reading
 from wayin.model.applicants import Rows, value_of
 from wayin.model.features import Category, Number, Value
 from wayin.native.struct import Floats, Ints
@@ -21,6 +21,7 @@ from wayin.recourse.sentence import called, listed
 from wayin.recourse.views import scoring
 from wayin.replay.decide import decide
 
+_COMMON = 0.5  # of the most that any level is tested
 _SWEEPS = 4
 _TREE_VALUES = 32  # tried for each number in a sweep
 _NETWORK_VALUES = 5
@@ -77,7 +78,8 @@ def _best_baseline(problem: Problem, direction: int) -> tuple[Baseline, Floats]:
         return _stated(problem, name, f"Each characteristic at its {name} points.", row)
     text = f"Each feature at the value within its range that gave the {name} score, tried one feature at a time."
     if tempered := [called(features[f]) for f in _temper_categories(problem, row, candidates, direction)]:
-        text += f" The middle-scoring value stands in for {listed(tempered)}, as the {name}-scoring one may be rare."
+        usual = "A value that the trees often test" if problem.tables.scorer.is_forest else "The middle-scoring value"
+        text += f" {usual} stands in for {listed(tempered)}, as the {name}-scoring one may be rare."
     if not problem.tables.scorer.is_forest and (loose := [called(features[f]) for f in _unbounded(problem)]):
         text += f" With no min and max declared, 0 or the `fill` stands in for {listed(loose)}."
     return _stated(problem, name, text, row)
@@ -90,31 +92,61 @@ def _scores_with(problem: Problem, row: Floats, f: int, values: list[float]) -> 
 
 
 def _temper_categories(problem: Problem, row: Floats, candidates: dict[int, list[float]], direction: int) -> list[int]:
-    """Move unordered categories to their middle-scoring value while the row passes every cut-off, and list them.
+    """Move unordered categories to a usual value while the row passes every cut-off, and list them.
 
     A fitted model gives its most extreme scores to values that few people have, such as "unknown", and nobody
-    is denied for lacking those.
+    is denied for lacking those. Trees show which values are common; elsewhere the middle-scoring one is the guess.
     """
     gates, scale = problem.tables.decision, problem.tables.scorer.scale
     cuts = gates.cut[gates.operator == (HIGH if direction > 0 else LOW)].tolist()
     needed = max((direction * reading(scale, cut)[0] for cut in cuts), default=math.inf)
-    moved = []
+    moved, is_forest = [], problem.tables.scorer.is_forest
     for f, values in candidates.items():
         feature = problem.document.features[f]
         if isinstance(feature, Category) and not feature.ordered and len(values) > 2:
             scores = direction * _scores_with(problem, row, f, values)
-            middle = np.argsort(scores, kind="stable")[(len(values) - 1) // 2]
-            if needed <= scores[middle] < scores.max():
-                row[f] = values[middle]
+            usual = _best_common(scores, _tested(problem, f, len(values))) if is_forest else _middle(scores)
+            if needed <= scores[usual] and usual != row[f] and (is_forest or scores[usual] < scores.max()):
+                row[f] = values[usual]
                 moved.append(f)
     return moved
+
+
+def _middle(scores: Floats) -> int:
+    return int(np.argsort(scores, kind="stable")[(len(scores) - 1) // 2])
+
+
+def _best_common(scores: Floats, tested: Floats) -> int:
+    """The worst level is left out, since a category at its worst could never be a reason."""
+    tested = np.where(scores > scores.min(), tested, -1.0) if np.ptp(scores) else tested
+    return int(np.where(tested >= _COMMON * tested.max(), scores, -np.inf).argmax())
+
+
+def _tested(problem: Problem, f: int, count: int) -> Floats:
+    """Guess how common each level of a category is, from the nodes below the splits that single it out.
+
+    Trees grow where the rows are, so a rare level is seldom split off, and little grows below it.
+    """
+    inputs, forest = problem.tables.scorer.inputs, problem.tables.scorer.forest
+    links, tested = forest.links.astype(np.int64), np.zeros(count)
+    last = np.where(links[:, INPUT] == LEAF, np.arange(len(links)), links[:, RIGHT])  # of each subtree, in preorder
+    while not np.array_equal(further := last[last], last):
+        last = further
+    for index in np.flatnonzero(inputs.feature == f).tolist():
+        nodes = np.flatnonzero(links[:, INPUT] == index)
+        is_right = inputs.table[inputs.start[index] :][:count] > forest.value[nodes, None]
+        is_fewer = 2 * is_right.sum(axis=1) <= count
+        singled, child = is_right == is_fewer[:, None], links[nodes, np.where(is_fewer, RIGHT, LEFT)]
+        share = (last[child] - child + 1) / np.maximum(singled.sum(axis=1), 1)
+        tested += (singled * share[:, None]).sum(axis=0)
+    return tested
 
 
 def _stated(
     problem: Problem, name: Literal["given", "highest", "lowest"], description: str, row: Floats
 ) -> tuple[Baseline, Floats]:
     features = problem.document.features
-    values = {features[f].name: value_of(features[f], row.item(f)) for f in scored_features(problem).tolist()}
+    values = {features[f].name: value_of(features[f], row.item(f)) for f in problem.derived(scored_features).tolist()}
     return Baseline(name, description, decide(problem.derived(scoring), row[None]).score.item(), values), row
 
 
@@ -125,7 +157,7 @@ def _blank_rows(problem: Problem, count: int) -> Rows:
 
 
 def _unbounded(problem: Problem) -> list[int]:
-    numbers = ((f, problem.document.features[f]) for f in scored_features(problem).tolist())
+    numbers = ((f, problem.document.features[f]) for f in problem.derived(scored_features).tolist())
     return [f for f, n in numbers if isinstance(n, Number) and n.formula is None and None in (n.min, n.max)]
 
 
@@ -135,7 +167,7 @@ def _candidates(problem: Problem) -> dict[int, list[float]]:
     splits = np.flatnonzero(scorer.forest.links[:, INPUT] != LEAF)
     split_on, thresholds = scorer.inputs.feature[scorer.forest.links[splits, INPUT]], scorer.forest.value[splits]
     drawn, candidates = _drawn_formulas(problem), {}
-    for f in scored_features(problem).tolist():
+    for f in problem.derived(scored_features).tolist():
         feature = problem.document.features[f]
         if isinstance(feature, Category):
             values = [float(level) for level in range(len(feature.levels if is_card else feature.values))]

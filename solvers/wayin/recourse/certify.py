@@ -11,6 +11,7 @@ from wayin.lowering.problem import Problem
 from wayin.lowering.task import task_for
 from wayin.model.applicants import Applicants
 from wayin.model.options import Options
+from wayin.recourse.codes import off_codes
 from wayin.recourse.results import Recommendation, Recommendations
 from wayin.recourse.solve import solve
 from wayin.recourse.spread import Control
@@ -54,7 +55,7 @@ def certify(problem: Problem, applicant: Applicants, options: Options, control: 
     if not result.exact:
         raise InputError(f"no answer was proved in {options.time_limit:g} seconds; allow more time.", "time_limit")
     below = result.plans[0].cost if result.plans else None
-    task, seconds = task_for(problem, options), solution.seconds.item()
+    task, seconds = task_for(off_codes(problem, rows), options), solution.seconds.item()
     found = proof.certify(task, rows[0], below=below, seconds=seconds, stop=control.stop)
     claim: Literal["no_recourse", "optimal"] = "no_recourse" if below is None else "optimal"
     return Certified(problem.document.id, claim, below, result, found.formula, found.proof)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,16 +17,18 @@ from wayin.lowering.gates import pack_gates
 from wayin.lowering.grid import CHOICE
 from wayin.lowering.problem import Problem
 from wayin.lowering.task import Task, clause_test, task_for
-from wayin.model.applicants import Applicants, Rows, value_of
+from wayin.model.applicants import Applicants, Rows, index_of, value_of
 from wayin.model.options import Options
+from wayin.recourse.codes import off_codes
 from wayin.recourse.faults import UNREPLAYABLE, Fault, faults_of
-from wayin.recourse.given import Followed, GivenPlan, follow, is_action, named_values, read_targets
+from wayin.recourse.follow import Followed, follow
+from wayin.recourse.given import GivenPlans, read_plans
 from wayin.recourse.plan import Change
 from wayin.recourse.results import Recommendation, Recommendations, Results
-from wayin.recourse.sentence import sentence
-from wayin.recourse.solve import solve
+from wayin.recourse.sentence import Move, sentence
+from wayin.recourse.solve import Solution, solve
 from wayin.recourse.spread import Control
-from wayin.recourse.views import ALWAYS, deciding
+from wayin.recourse.views import ALWAYS, deciding, remembered
 from wayin.replay.decide import Decisions, decide
 from wayin.replay.point import new_point
 from wayin.replay.single import prepare, try_plan
@@ -69,100 +71,118 @@ class Check:
         }
 
 
-class Checks(Results[Check]):
-    """One result for each plan, in order."""
+class _Verdict(NamedTuple):
+    owner: int  # the applicant's row
+    acted: Container[int]
+    faults: tuple[Fault, ...]
+    valid: bool
+    cost: float | None
 
-    def __init__(self, problem: Problem, checks: Sequence[Check], index: pd.Index | None) -> None:
-        super().__init__(problem, len(checks), index)
-        self._checks = checks
+
+class Checks(Results[Check]):
+    """One result for each plan, in order, spelt out on demand."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        own: Decisions,
+        after: Decisions,
+        verdicts: Sequence[_Verdict],
+        solution: Solution | None,
+        index: pd.Index | None,
+    ) -> None:
+        super().__init__(problem, len(verdicts), index)
+        self._own, self._after, self._verdicts, self._solution = own, after, verdicts, solution
+        self._cheapest = None if solution is None else Recommendations(problem, own, [solution])
 
     def __repr__(self) -> str:
-        return f"<Checks: {sum(check.valid for check in self):,} of {len(self):,} valid>"
+        return f"<Checks: {sum(verdict.valid for verdict in self._verdicts):,} of {len(self):,} valid>"
 
     def to_frame(self) -> pd.DataFrame:
-        kinds = dict.fromkeys(("allowed", "approved", "valid"), "bool")
-        kinds |= dict.fromkeys(("score", "cost", "excess_cost"), "float64") | {"optimal": "boolean"}
-        columns = {name: pd.array([getattr(check, name) for check in self], kind) for name, kind in kinds.items()}  # type: ignore[call-overload]
-        faults = [" ".join(fault.sentence for fault in check.faults) or None for check in self]
-        return pd.DataFrame(columns | {"faults": faults}, index=self._index)
+        verdicts = self._verdicts
+        compared = [self._compared(verdict) for verdict in verdicts]
+        columns = {
+            "allowed": np.array([not verdict.faults for verdict in verdicts], bool),
+            "approved": self._after.approved,
+            "valid": np.array([verdict.valid for verdict in verdicts], bool),
+            "score": self._after.score,
+            "cost": np.array([verdict.cost for verdict in verdicts], float),
+            "excess_cost": np.array([excess for excess, _ in compared], float),
+            "optimal": pd.array([optimal for _, optimal in compared], "boolean"),
+            "faults": [" ".join([fault.sentence for fault in verdict.faults]) or None for verdict in verdicts],
+        }
+        return pd.DataFrame(columns, index=self._index)
 
     def _one(self, row: int) -> Check:
-        return self._checks[row]
+        verdict, features = self._verdicts[row], self._problem.document.features
+        do, follows = list[Move](), list[Move]()
+        pairs = zip(self._own.values[verdict.owner].tolist(), self._after.values[row].tolist(), strict=True)
+        for f, (before, now) in enumerate(pairs):
+            if f in verdict.acted or (before != now and _differ(before, now)):
+                move = features[f], value_of(features[f], before), value_of(features[f], now)
+                (do if f in verdict.acted else follows).append(move)
+        excess, optimal = self._compared(verdict)
+        return Check(
+            allowed=not verdict.faults,
+            faults=verdict.faults,
+            approved=self._after.approved.item(row),
+            valid=verdict.valid,
+            score=self._after.score.item(row),
+            cost=verdict.cost,
+            actions=tuple([Change(feature.name, before, now) for feature, before, now in do]),
+            effects=tuple([Change(feature.name, before, now) for feature, before, now in follows]),
+            sentence=sentence(do, follows),
+            cheapest=None if self._cheapest is None else self._cheapest[verdict.owner],
+            excess_cost=excess,
+            optimal=optimal,
+        )
+
+    def _compared(self, verdict: _Verdict) -> tuple[float | None, bool | None]:
+        """Return how far a valid plan is above the cheapest found, and whether it is the cheapest."""
+        if not verdict.valid or verdict.cost is None or self._solution is None:
+            return None, None
+        found, bound = self._solution.cost.item(verdict.owner), self._solution.bound.item(verdict.owner)
+        if verdict.cost * (1 - TIE) > found:
+            return verdict.cost - found, False
+        return None if found == math.inf else 0.0, verdict.cost * (1 - TIE) <= bound or None
 
 
 def check_plans(
-    problem: Problem,
-    applicants: Applicants,
-    plans: GivenPlan | Sequence[GivenPlan] | pd.DataFrame,
-    options: CheckOptions,
-    control: Control | None = None,
+    problem: Problem, applicants: Applicants, plans: GivenPlans, options: CheckOptions, control: Control | None = None
 ) -> Checks:
     """Check one plan for each applicant, or any number of plans for a single applicant."""
-    rows, task = problem.read(applicants), task_for(problem, options)
-    targets = _read_plans(problem, plans, len(rows))
-    owners = np.arange(len(targets)) * (len(rows) > 1)
-    own = decide(problem, rows).values[owners].tolist()
-    followed = [follow(problem, *pair) for pair in zip(own, targets, strict=True)]
-    after_rows = np.array([each.after for each in followed]).reshape(len(own), rows.shape[1])
-    with_margin = [clause_test(problem, clause, options.margin) for clause in problem.policy]
+    rows = problem.read(applicants)
+    task = task_for(off_codes(problem, rows), options)
+    targets = read_plans(problem, plans, len(rows))
+    own, solution = (
+        solve(problem, rows, options, control=control) if options.cheapest else (decide(problem, rows), None)
+    )
+    owners, starts = range(len(rows)) if len(rows) > 1 else [0] * len(targets), own.values.tolist()
+    followed = [follow(problem, starts[owner], each) for owner, each in zip(owners, targets, strict=True)]
+    after_rows = np.array([each.after for each in followed]).reshape(len(followed), rows.shape[1])
     after = _decide_after(problem, after_rows)
-    clears = decide(deciding(problem, with_margin, [ALWAYS] * len(problem.rules)), after_rows).approved
-    cheapest: Sequence[Recommendation | None] = [None] * len(rows)
-    if options.cheapest:
-        decisions, solution = solve(problem, rows, options, control=control)
-        cheapest = list(Recommendations(problem, decisions, [solution]))
+    with_margin, by_rule = remembered(problem, (_questions, task), lambda: _questions(task, options.margin))
+    clears = decide(with_margin, after_rows).approved.tolist()
+
+    verdicts = []
+    for row, (owner, path, values) in enumerate(zip(owners, followed, after.values.tolist(), strict=True)):
+        start, is_approved = starts[owner], after.approved.item(row)
+        listed = ((f, to) for f, to in targets[row].items() if to != start[f] or f in path.caused)
+        actions = {f: to for f, to in listed if _is_action(f, start[f], to, path, task)}
+        faults = faults_of(task, start, values, actions, path)
+        if task.problem.rules and (actions or not is_approved) and not any(f.kind in UNREPLAYABLE for f in faults):
+            faults += _broken_rules(by_rule, rows[owner], actions, path)
+        is_valid = not faults and (clears[row] if actions else is_approved)
+        verdicts.append(_Verdict(owner, actions, tuple(faults), is_valid, _cost(task, actions, path, faults)))
+    return Checks(problem, own, after, verdicts, solution, index_of(applicants) if len(rows) == len(targets) else None)
+
+
+def _questions(task: Task, margin: float) -> tuple[Problem, Task]:
+    """Return a problem that approves only with the margin, and a task whose goal has a root for each rule."""
+    problem = task.problem
+    with_margin = [clause_test(problem, clause, margin) for clause in problem.policy]
     by_rule = replace(task, goal=pack_gates([ALWAYS, *problem.rule_tests], problem.form_of))
-
-    checks = []
-    for row, (owner, values) in enumerate(zip(owners.tolist(), after.values.tolist(), strict=True)):
-        actions = {f: to for f, to in targets[row].items() if _is_action(f, own[row][f], to, followed[row], task)}
-        faults = faults_of(task, own[row], values, actions, followed[row])
-        is_approved = after.approved.item(row)
-        if problem.rules and (actions or not is_approved) and not any(fault.kind in UNREPLAYABLE for fault in faults):
-            faults += _broken_rules(by_rule, rows[owner], actions, followed[row])
-        moves = [
-            (f in actions, (feature, value_of(feature, before), value_of(feature, now)))
-            for f, (feature, before, now) in enumerate(zip(problem.document.features, own[row], values, strict=True))
-            if f in actions or _differ(before, now)
-        ]
-        do, follows = ([move for is_acted, move in moves if is_acted == wanted] for wanted in (True, False))
-        cost = _cost(task, actions, followed[row], faults)
-        is_valid = not faults and (clears.item(row) if actions else is_approved)
-        excess, optimal = _excess(cost, cheapest[owner]) if is_valid else (None, None)
-        checks.append(
-            Check(
-                allowed=not faults,
-                faults=tuple(faults),
-                approved=is_approved,
-                valid=is_valid,
-                score=after.score.item(row),
-                cost=cost,
-                actions=tuple(Change(feature.name, before, now) for feature, before, now in do),
-                effects=tuple(Change(feature.name, before, now) for feature, before, now in follows),
-                sentence=sentence(do, follows),
-                cheapest=cheapest[owner],
-                excess_cost=excess,
-                optimal=optimal,
-            )
-        )
-    is_indexed = isinstance(applicants, pd.DataFrame) and len(rows) == len(checks)
-    return Checks(problem, checks, applicants.index if is_indexed else None)  # type: ignore[union-attr,arg-type]
-
-
-def _read_plans(problem: Problem, plans: Any, applicants: int) -> list[dict[int, float]]:
-    if isinstance(plans, pd.DataFrame):
-        plans = plans.to_dict("records")
-    if not isinstance(plans, list | tuple) or (applicants == 1 and all(map(is_action, plans))):
-        plans = [plans]
-    if applicants not in (1, len(plans)):
-        raise InputError(f"there are {len(plans):,} for {applicants:,} applicants; give one plan for each.", "plans")
-    targets = []
-    for row, plan in enumerate(plans):
-        try:
-            targets.append(read_targets(problem, named_values(plan, f"plans[{row}]"), f"plans[{row}]"))
-        except InputError as error:
-            raise InputError(error.message, error.field, row) from None
-    return targets
+    return deciding(problem, with_margin, [ALWAYS] * len(problem.rules)), by_rule
 
 
 def _decide_after(problem: Problem, rows: Rows) -> Decisions:
@@ -200,14 +220,5 @@ def _cost(task: Task, actions: Mapping[int, float], followed: Followed, faults: 
     cost = 0.0
     for f in sorted(actions):
         steps = abs(float(followed.steps.get(f, 0)))
-        cost += task.unit.item(f) * (min(steps, 1.0) if task.tables.grid.kind[f] == CHOICE else steps)
+        cost += task.unit.item(f) * (min(steps, 1.0) if task.tables.grid.kind.item(f) == CHOICE else steps)
     return cost
-
-
-def _excess(cost: float | None, cheapest: Recommendation | None) -> tuple[float | None, bool | None]:
-    if cost is None or cheapest is None:
-        return None, None
-    found = cheapest.plans[0].cost if cheapest.plans else 0.0 if cheapest.status == "approved" else None
-    if found is not None and cost * (1 - TIE) > found:
-        return cost - found, False
-    return None if found is None else 0.0, cost * (1 - TIE) <= (cheapest.lower_bound or 0.0) or None

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypedDict
 
@@ -17,10 +18,13 @@ from wayin.engines.registry import engine_for
 from wayin.errors import InputError, shown
 from wayin.lowering.problem import Problem
 from wayin.lowering.task import task_for
-from wayin.model.features import Category, Number, decimal, spelt
+from wayin.model.applicants import value_of
+from wayin.model.cells import cell_of
+from wayin.model.features import Number, decimal, spelt
 from wayin.model.options import Bounds, EngineName, Options
 from wayin.model.schema import Name, Real, Schema
-from wayin.recourse.given import GivenPlan, follow, named_values, read_targets
+from wayin.recourse.follow import follow
+from wayin.recourse.given import GivenPlan, named_values, read_targets
 from wayin.recourse.results import Recommendations
 from wayin.recourse.solve import STATUSES, Status, solve
 from wayin.recourse.spread import Control
@@ -97,17 +101,20 @@ def measure(
     by = [feature.name for feature in problem.document.protected] if options.by is None else options.by
     outcomes: list[Outcome] = []
     batches: dict[str, tuple[Options, dict[int, list[float]]]] = {}
+    unlimited = Options(engine=options.engine, time_limit=options.time_limit)
     for index, promise in enumerate(promises):
         outcome = _unread(problem, promise, by)
         outcomes.append(outcome)
         try:
-            row, request = _standing(problem, promise, options)
+            own, after, actions = _standing(problem, promise)
+            limited = {key: promise.options[key] for key in _OF_THE_PERSON if key in promise.options}
+            request = _repair_limits(problem, limited, unlimited, own, after, actions) if limited else unlimited
         except InputError as error:
             outcome["error"] = str(error).replace("applicants[0]", "applicant", 1)
             if control and control.on_progress:
                 control.on_progress(1)
         else:
-            batches.setdefault(request.model_dump_json(), (request, {}))[1][index] = row
+            batches.setdefault(request.model_dump_json() if limited else "", (request, {}))[1][index] = after
     for request, rows in batches.values():
         decisions, solution = solve(problem, np.array(list(rows.values())), request, control=control)
         for index, result in zip(rows, Recommendations(problem, decisions, [solution]), strict=True):
@@ -123,9 +130,10 @@ def _unread(problem: Problem, promise: Promise, by: Sequence[str]) -> Outcome:
     for name in by:
         value = promise.applicant.get(name) if isinstance(promise.applicant, Mapping | pd.Series) else None
         feature = document.features[document.positions[name]] if name in document.positions else None
-        if isinstance(feature, Category) and isinstance(value, str | int | float) and value in feature.index:
-            value = feature.levels[feature.index[value]]
-        groups[name] = spelt(value)
+        if feature is not None and feature.type == "category":
+            with suppress(InputError):  # the record is then unreadable, and is counted under the value as it stands
+                value = value_of(feature, cell_of(feature, value))
+        groups[name] = spelt(value.item() if isinstance(value, np.generic) else value)
     return Outcome(
         reference=promise.reference,
         status="unreadable",
@@ -138,8 +146,8 @@ def _unread(problem: Problem, promise: Promise, by: Sequence[str]) -> Outcome:
     )
 
 
-def _standing(problem: Problem, promise: Promise, options: DriftOptions) -> tuple[list[float], Options]:
-    """Return where the plan leaves the applicant, and the limits on a repair. The candidate may lack some features."""
+def _standing(problem: Problem, promise: Promise) -> tuple[list[float], list[float], Container[str]]:
+    """Return the applicant's row before and after the plan, and what it acts on. The candidate may lack features."""
     document = problem.document
     if not isinstance(promise.applicant, Mapping | pd.Series):
         raise InputError(f"give an object of {{feature: value}}; got {shown(promise.applicant)}.", "applicant")
@@ -153,8 +161,19 @@ def _standing(problem: Problem, promise: Promise, options: DriftOptions) -> tupl
     targets = read_targets(problem, effects | actions, "plan")
     after = follow(problem, own, targets).after
     decide(problem, np.array([after]))  # so that one record that cannot be scored does not fail its batch
+    return own, after, actions
 
-    recorded = Options.parse({key: promise.options[key] for key in _OF_THE_PERSON if key in promise.options})
+
+def _repair_limits(
+    problem: Problem,
+    limited: Mapping[str, Any],
+    unlimited: Options,
+    own: list[float],
+    after: list[float],
+    actions: Container[str],
+) -> Options:
+    """Return what is left of a request's limits, on the features that the candidate can act on."""
+    document, recorded = problem.document, Options.parse(limited)
     acts = {feature.name: f for f, feature in enumerate(document.features) if feature.actionable}
     bounds = {
         name: _unspent(bounds, own[f], after[f]) if name in actions else bounds
@@ -163,15 +182,15 @@ def _standing(problem: Problem, promise: Promise, options: DriftOptions) -> tupl
     }
     request = recorded.model_copy(
         update={
-            "engine": options.engine,
-            "time_limit": options.time_limit,
+            "engine": unlimited.engine,
+            "time_limit": unlimited.time_limit,
             "freeze": tuple(name for name in recorded.freeze if name in acts),
             "weights": {name: weight for name, weight in recorded.weights.items() if name in acts},
             "bounds": bounds,
         }
     )
     task_for(problem, request)
-    return after, request
+    return request
 
 
 def _unspent(bounds: Bounds, before: float, after: float) -> Bounds:

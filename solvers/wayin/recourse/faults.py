@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from wayin.lowering.task import Task
 from wayin.model.applicants import value_of
-from wayin.model.features import Number, decimal
-from wayin.recourse.given import Followed, is_stuck, room
+from wayin.model.cells import is_stuck
+from wayin.recourse.follow import Followed, rulers
 from wayin.recourse.sentence import called, capitalised, worded
 
 FaultKind = Literal[
@@ -60,13 +60,13 @@ def faults_of(
 
 
 def _action_faults(task: Task, f: int, own: float, to: float, followed: Followed) -> Iterator[tuple[FaultKind, str]]:
-    feature = task.problem.document.features[f]
+    feature, ruler = task.problem.document.features[f], task.problem.derived(rulers)[f]
 
     def at(cell: float) -> str:
         return worded(feature, value_of(feature, cell))
 
     def after_steps(count: int) -> str:
-        return at(float(decimal(own) + count * task.tables.grid.exact_step[f]))
+        return at(ruler.at(own, count))
 
     if not feature.actionable:
         yield "not_actionable", "cannot be acted on"
@@ -76,21 +76,21 @@ def _action_faults(task: Task, f: int, own: float, to: float, followed: Followed
         return
     if not task.is_free[f]:
         yield "frozen", "is frozen by the request"
-    steps, caused, direction = followed.steps.get(f, 0), followed.caused.get(f, 0), int(task.tables.grid.direction[f])
+    steps, caused, direction = followed.steps.get(f, 0), followed.caused.get(f, 0), task.tables.grid.direction.item(f)
     if steps * direction < 0:
         yield "wrong_direction", f"can only {feature.action}"
     elif (steps - caused) * direction < 0:
         yield "wrong_direction", f"can only {feature.action}, and its causes take it to {after_steps(caused)}"
-    if not isinstance(feature, Number):
+    if feature.type == "category":
         return
     assert feature.min is not None and feature.max is not None and feature.step is not None
     if steps.denominator != 1:
         nearest = f"{after_steps(math.floor(steps))} and {after_steps(math.ceil(steps))}"
         yield "off_grid", f"moves in steps of {at(feature.step)}; the nearest values are {nearest}"
-    down, up = room(feature, own)
+    down, up = ruler.room(own)
     if not (down <= steps <= up if steps.denominator == 1 else min(feature.min, own) <= to <= max(feature.max, own)):
         yield "out_of_bounds", f"must stay between {at(min(feature.min, own))} and {at(max(feature.max, own))}"
-    is_too_high = steps > 0 and (steps > float(task.most[f]) or to > task.highest[f])
-    is_too_low = steps < 0 and (steps < float(task.least[f]) or to < task.lowest[f])
+    is_too_high = steps > 0 and (steps > task.most.item(f) or to > task.highest.item(f))
+    is_too_low = steps < 0 and (steps < task.least.item(f) or to < task.lowest.item(f))
     if (is_too_high or is_too_low) and steps * direction >= 0:
         yield "request_bounds", f"goes {'higher' if is_too_high else 'lower'} than the request's bounds allow"

@@ -1,23 +1,21 @@
-"""Plans that came from outside: read them, and work out where they lead, whether or not they are allowed."""
+"""Plans that came from outside, in any of the forms that they may take."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass
-from fractions import Fraction
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from wayin.errors import InputError, shown
-from wayin.lowering.forms import COUNT
 from wayin.lowering.problem import Problem
-from wayin.model.applicants import ApplicantReader
-from wayin.model.features import Category, Feature, Number, decimal
+from wayin.model.applicants import ArrowFrame, is_arrow_frame
+from wayin.model.cells import cell_of
 from wayin.recourse.plan import Change, Plan
 
 GivenPlan = Mapping[str, Any] | Sequence[Mapping[str, Any] | Change] | Plan | pd.Series
+GivenPlans = GivenPlan | Iterable[GivenPlan] | pd.DataFrame | ArrowFrame
 
 
 def is_action(item: object) -> bool:
@@ -50,67 +48,36 @@ def named_values(plan: GivenPlan, field: str, part: str = "actions") -> dict[str
 
 def read_targets(problem: Problem, values: Mapping[str, Any], field: str) -> dict[int, float]:
     """Return new values as cells, by position. A formula's is ignored, as it is in an applicant."""
-    readers, targets = problem.derived(_readers), {}
+    document, formulas, targets = problem.document, problem.tables.formulas.exact, {}
     for name, value in values.items():
-        position = problem.document.position(name, field)
-        if position not in problem.tables.formulas.exact:
+        if (position := document.position(name, field)) not in formulas:
             try:
-                targets[position] = readers[position].cells({name: value}).item()
+                targets[position] = cell_of(document.features[position], value)
             except InputError as error:
                 raise InputError(error.message, f"{field}.{name}") from None
     return targets
 
 
-def _readers(problem: Problem) -> list[ApplicantReader]:
-    return [ApplicantReader([feature]) for feature in problem.document.features]
+def read_plans(problem: Problem, plans: Any, applicants: int) -> list[dict[int, float]]:
+    """Read one plan for each applicant, or any number of plans for a single applicant."""
+    plans = _listed(plans)
+    if applicants == 1 and all(map(is_action, plans)):
+        plans = [plans]
+    if applicants not in (1, len(plans)):
+        raise InputError(f"there are {len(plans):,} for {applicants:,} applicants; give one plan for each.", "plans")
+    targets = []
+    for row, plan in enumerate(plans):
+        try:
+            targets.append(read_targets(problem, named_values(plan, f"plans[{row}]"), f"plans[{row}]"))
+        except InputError as error:
+            raise InputError(error.message, error.field, row) from None
+    return targets
 
 
-def is_stuck(feature: Feature, cell: float) -> bool:
-    """Whether a cell is missing or special."""
-    return cell == len(feature.values) if isinstance(feature, Category) else cell != cell or cell in feature.special
-
-
-def room(feature: Number, own: float) -> tuple[int, int]:
-    """Return the fewest and the most steps that stay inside the bounds, widened to take in `own`."""
-    assert feature.min is not None and feature.max is not None and feature.step is not None
-    start, step = decimal(own), decimal(feature.step)
-    return min(0, -((start - decimal(feature.min)) // step)), max(0, (decimal(feature.max) - start) // step)
-
-
-@dataclass(frozen=True, slots=True)
-class Followed:
-    """Dictionaries are by a feature's position."""
-
-    after: list[float]  # the applicant's row, with formulas not yet computed
-    steps: dict[int, Fraction]  # moved by an action or an effect; not whole if an action is off the grid
-    caused: dict[int, int]  # the steps that its causes alone would give
-    stopped: Container[int]  # those whose causes ran into a bound
-
-
-def follow(problem: Problem, own: Sequence[float], targets: Mapping[int, float]) -> Followed:
-    """Set `targets`, and let the rest follow its causes. Unlike replay, this takes values that are off the grid."""
-    features, grid, forms = problem.document.features, problem.tables.grid, problem.tables.forms
-    after, steps, caused, stopped = list(own), {}, {}, set()
-    for f, cell in targets.items():
-        after[f] = cell
-        if cell != own[f] and not is_stuck(features[f], own[f]) and not is_stuck(features[f], cell):
-            start, step = decimal(own[f]), grid.exact_step[f]
-            exact = (decimal(cell) - start) / step
-            steps[f] = Fraction(round(exact)) if float(start + round(exact) * step) == cell else exact
-    for f in grid.order[grid.effect[grid.order] >= 0].tolist():
-        feature, form = features[f], forms.exact[grid.effect[f]]
-        assert isinstance(feature, Number)
-        total = form.constant
-        for (kind, cause, level), slope in form.terms:
-            if cause in steps:
-                total += slope * (steps[cause] if kind == COUNT else (after[cause] == level) - (own[cause] == level))
-        if not (wanted := math.floor(total)) or is_stuck(feature, own[f]):
-            continue
-        down, up = room(feature, own[f])
-        caused[f] = min(max(wanted, down), up)
-        if caused[f] != wanted:
-            stopped.add(f)
-        if f not in targets:
-            steps[f] = Fraction(caused[f])
-            after[f] = float(decimal(own[f]) + caused[f] * grid.exact_step[f])
-    return Followed(after, steps, caused, stopped)
+def _listed(plans: Any) -> list[Any]:
+    if isinstance(plans, pd.DataFrame):
+        return list(plans.to_dict("records"))
+    if is_arrow_frame(plans):
+        return list(pa.table(plans).to_pylist())
+    is_row = isinstance(plans, pd.Series) and plans.index.inferred_type == "string"
+    return [plans] if is_row or isinstance(plans, Mapping | str) or not isinstance(plans, Iterable) else list(plans)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +12,8 @@ from wayin.lowering.scorer import reading
 from wayin.model.applicants import Rows
 from wayin.model.conditions import AllOf, AnyOf, Condition, ScoreTest, leaves
 from wayin.model.expressions import Clause
-from wayin.native.struct import Bools2, Ints
+from wayin.native.jit import entry
+from wayin.native.struct import Bools2, Floats, Ints
 from wayin.recourse.views import testing
 from wayin.replay.decide import decide
 
@@ -29,21 +29,28 @@ class Standing:
 
 
 def standing(problem: Problem, rows: Rows) -> Standing:
-    view, cuts = problem.derived(_questions)
+    view, scores, sides = problem.derived(_questions)
     decisions, clauses = decide(view, rows), len(problem.policy)
-    failed, direction = decisions.broken[:, :clauses], np.zeros(len(rows), np.int64)
-    if cuts:
-        scores = np.array([reading(problem.tables.scorer.scale, cut.raw)[0] for cut in cuts])
-        gaps = np.where(decisions.broken[:, clauses + 1 :], np.inf, scores - decisions.score[:, None])
-        nearest = np.abs(gaps).argmin(axis=1)
-        gap, sides = gaps[np.arange(len(rows)), nearest], np.array([1 if cut.high else -1 for cut in cuts])
-        is_short = decisions.broken[:, clauses] & np.isfinite(gap)
-        direction[is_short] = np.where(gap == 0, sides[nearest], np.sign(gap))[is_short]
-    return Standing(failed, direction)
+    direction = np.zeros(len(rows), np.int64)
+    _towards_nearest(decisions.broken, clauses, decisions.score, scores, sides, direction)
+    return Standing(decisions.broken[:, :clauses], direction)
 
 
-def _questions(problem: Problem) -> tuple[Problem, Sequence[Cut]]:
-    """Ask of each clause, then of all those that read the score, then of those again with the score at each cut-off."""
+@entry
+def _towards_nearest(broken: Bools2, clauses: int, own: Floats, scores: Floats, sides: Ints, direction: Ints) -> None:
+    for row in range(len(own)):
+        nearest = np.inf
+        for cut in range(len(scores) if broken[row, clauses] else 0):
+            gap = scores[cut] - own[row]
+            if not broken[row, clauses + 1 + cut] and abs(gap) < nearest:
+                nearest, direction[row] = abs(gap), sides[cut] if gap == 0 else 1 if gap > 0 else -1
+
+
+def _questions(problem: Problem) -> tuple[Problem, Floats, Ints]:
+    """Ask of each clause, then of all those that read the score, then of those again with the score at each cut-off.
+
+    The cut-offs follow, as their scores and as 1 or -1 for the side that passes.
+    """
     scale = problem.tables.scorer.scale
     tests = {test: with_cuts(test, scale) for clause in problem.policy for test in score_tests(clause)}
     cuts = list(dict.fromkeys(cut for cut in tests.values() if isinstance(cut, Cut)))
@@ -57,4 +64,5 @@ def _questions(problem: Problem) -> tuple[Problem, Sequence[Cut]]:
 
     scored = AllOf(tuple(clause.condition for clause in problem.policy if score_tests(clause)))
     further = [Clause("", each, frozenset(), False) for each in (scored, *(at(scored, cut.raw) for cut in cuts))]
-    return testing(problem, [*problem.policy, *further]), cuts
+    scores, sides = [reading(scale, cut.raw)[0] for cut in cuts], [1 if cut.high else -1 for cut in cuts]
+    return testing(problem, [*problem.policy, *further]), np.array(scores, np.float64), np.array(sides, np.int64)

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
 
 from wayin.lowering.problem import Problem
 from wayin.model.applicants import Rows, value_of
+from wayin.model.cells import is_stuck
 from wayin.model.expressions import Clause
 from wayin.model.features import Value
-from wayin.native.struct import Floats2, Ints
+from wayin.native.struct import Ints
 from wayin.recourse.baseline import Baseline, highest_baseline, lowest_baseline, scored_features
-from wayin.recourse.given import is_stuck
 from wayin.recourse.policy import score_tests, standing
 from wayin.recourse.sentence import called, capitalised, listed, rounded, telling_digits, worded
 from wayin.recourse.spread import Control, spread
-from wayin.recourse.views import scoring
-from wayin.replay.decide import Decisions, decide
+from wayin.recourse.swaps import differences
+from wayin.replay.decide import Decisions
 
 METHOD = (
     "Failed conditions of the policy come first. If a better score would meet those that read the score, features "
@@ -26,7 +27,6 @@ METHOD = (
     "applicant gains by taking the baseline's value, and what the baseline loses by taking the applicant's. Other "
     "features stay as they are, and a formula counts as one feature. This is no statement of legal compliance."
 )
-_CELLS = 2**20  # of altered rows, held at once by one thread
 _NOISE = 2.0**-44  # relative to the scores, a difference this small is rounding
 
 
@@ -67,11 +67,11 @@ class Reasons:
         self._problem, self._decisions = problem, decisions
         self._standing = standing(problem, decisions.values)
         self._baselines: dict[int, Baseline] = {}
-        read = scored_features(problem)
+        read = problem.derived(scored_features)
         self._features = np.zeros((len(decisions), min(most, len(read))), np.int64)
         self._points = np.zeros(self._features.shape)
         for direction, default in ((1, highest_baseline), (-1, lowest_baseline)):
-            if len(rows := np.flatnonzero(self._standing.direction == direction)):
+            if len(rows := (self._standing.direction == direction).nonzero()[0]):
                 self._baselines[direction], base = given or problem.derived(default)
                 self._rank(rows, read, base, direction, control)
 
@@ -80,7 +80,7 @@ class Reasons:
         return tuple({baseline.name: baseline for baseline in self._baselines.values()}.values())
 
     def of(self, row: int) -> tuple[Reason, ...]:
-        failed = [self._problem.policy[index] for index in np.flatnonzero(self._standing.failed[row]).tolist()]
+        failed = list(compress(self._problem.policy, self._standing.failed[row].tolist()))
         failed.sort(key=lambda clause: bool(score_tests(clause)))  # the features explain the score, so it comes last
         ranked = zip(self._features[row].tolist(), self._points[row].tolist(), strict=True)
         return (
@@ -89,14 +89,15 @@ class Reasons:
         )
 
     def _rank(self, rows: Ints, read: Ints, base: Rows, direction: int, control: Control) -> None:
-        size = max(1, _CELLS // (2 * (len(read) + 1) * len(base)))
+        scale = abs(self._baselines[direction].score)
 
         def work(part: slice) -> None:
-            for start in range(part.start, part.stop, size):
-                some = rows[start : min(start + size, part.stop)]
-                points = direction * _differences(self._problem, self._decisions.values[some], read, base)
-                order = np.argsort(-points, axis=1, kind="stable")[:, : self._points.shape[1]]
-                self._features[some], self._points[some] = read[order], np.take_along_axis(points, order, axis=1)
+            some = rows[part]
+            points = direction * differences(self._problem, self._decisions.values.take(some, axis=0), read, base)
+            order = (-points).argsort(axis=1, kind="stable")[:, : self._points.shape[1]]
+            points = points[np.arange(len(some))[:, None], order]
+            points[points <= _NOISE * np.maximum(np.abs(self._decisions.score[some]), scale)[:, None]] = 0
+            self._features[some], self._points[some] = read[order], points
 
         spread(work, len(rows), control)
 
@@ -124,20 +125,3 @@ class Reasons:
         )
         changeable = self._problem.tables.grid.varies.item(f) and (is_formula or not is_stuck(feature, cell))
         return FeatureReason(feature.name, value, baseline.name, other, points, changeable, capitalised(text))
-
-
-def _differences(problem: Problem, own: Rows, read: Ints, base: Rows) -> Floats2:
-    """Return how much higher the baseline's value of each feature scores than each applicant's own.
-
-    The mean of the difference at the applicant and at the baseline is the Shapley value wherever features
-    interact at most in pairs, and takes two scorings a feature.
-    """
-    groups, swaps = problem.tables.scorer.members.group_features, np.arange(len(read))
-    rows = np.empty((len(own), 2, len(read) + 1, len(base)))  # the last of each half has nothing swapped
-    rows[:, 0], rows[:, 1] = own[:, None], base
-    rows[:, 1, :, groups] = own[:, groups].T[:, :, None]  # an adjusted model reads values against the applicant's group
-    rows[:, 0, swaps, read], rows[:, 1, swaps, read] = base[read], own[:, read]
-    scores = decide(problem.derived(scoring), rows.reshape(-1, len(base))).score.reshape(rows.shape[:3])
-    moved = scores[:, :, :-1] - scores[:, :, -1:]
-    mean = (moved[:, 0] - moved[:, 1]) / 2
-    return np.where(np.abs(mean) > _NOISE * np.abs(scores[:, :, -1]).max(axis=1, keepdims=True), mean, 0.0)

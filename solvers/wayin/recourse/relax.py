@@ -16,25 +16,21 @@ from typing import Any, Literal
 import numpy as np
 
 from wayin import limits
-from wayin.lowering.problem import Problem, lower
+from wayin.lowering.problem import Problem
 from wayin.lowering.task import Task, priced, step_distance, task_for
-from wayin.model.classifiers import Linear
+from wayin.model.cells import is_stuck
 from wayin.model.conditions import formula_inputs
-from wayin.model.document import Document
 from wayin.model.features import Category, Feature, Number, decimal
 from wayin.model.options import Options
 from wayin.native.struct import Floats
-from wayin.recourse.given import is_stuck
-from wayin.recourse.views import ALWAYS, as_written, deciding
+from wayin.recourse.views import relowered, remembered
 
 LimitKind = Literal["freeze", "bounds", "max_actions", "margin", "min", "max", "direction", "no_action"]
 
 _RANGES = 10  # how far a bound is moved, in the feature's own ranges
 _STEPS = 10**8  # in a range that the document does not give
 _DECIMALS = 3  # of a step that the document does not give
-_KEPT_PROBLEMS = 16  # for a model
-_KEPT_TASKS = 256  # for a request
-_NO_CLASSIFIER = Linear(kind="linear", weights={}, bias=0.0)
+_KEPT_TASKS = 256  # for one set of options
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,16 +156,7 @@ def _opened_for(problem: Problem, limit: Limit, step: float | None) -> Problem:
         return opened
     features = list(opened.document.features)
     features[limit.feature] = features[limit.feature].model_copy(update=change)
-    kept = problem.derived(_none_kept)
-    if (special := kept.get((limit, step))) is None:
-        if len(kept) >= _KEPT_PROBLEMS:
-            kept.clear()
-        special = kept[limit, step] = _with_features(problem, tuple(features))
-    return special
-
-
-def _none_kept(_: Problem) -> dict[tuple[Limit, float | None], Problem]:
-    return {}
+    return remembered(problem, (limit, step), lambda: relowered(problem, features=tuple(features)))
 
 
 def _opened(problem: Problem) -> Problem:
@@ -183,22 +170,7 @@ def _opened(problem: Problem) -> Problem:
         elif isinstance(feature, Number) and feature.actionable:
             continue
         features[f] = feature.model_copy(update=change)
-    return _with_features(problem, tuple(features))
-
-
-def _with_features(problem: Problem, features: tuple[Feature, ...]) -> Problem:
-    """Lower other bounds and actions around the classifier that is already lowered."""
-    fields: dict[str, Any] = {name: getattr(problem.document, name) for name in Document.model_fields}
-    fields["features"] = features
-    document = Document.model_construct(**fields)  # a copy would keep the old id
-    bare = lower(document.model_copy(update={"classifier": _NO_CLASSIFIER}))
-    tables = replace(bare.tables, scorer=problem.tables.scorer)
-    whole = replace(bare, document=document, tables=tables)
-    now = [
-        ALWAYS if rule.has_change else test
-        for rule, test in zip(whole.rules, as_written(whole, whole.rules), strict=True)
-    ]
-    return deciding(whole, as_written(whole, whole.policy), now)
+    return relowered(problem, features=tuple(features))
 
 
 def _completed(feature: Number) -> tuple[float, float, float]:

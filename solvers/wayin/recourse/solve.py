@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +15,7 @@ from wayin.model.applicants import Rows
 from wayin.model.options import Options
 from wayin.native.jit import entry
 from wayin.native.struct import Bools, Floats
+from wayin.recourse.codes import off_codes
 from wayin.recourse.spread import Control, spread
 from wayin.replay.decide import Decisions, decide
 from wayin.replay.finish import Replayed, finish
@@ -25,8 +25,7 @@ STATUSES: tuple[Status, ...] = ("approved", "recourse", "no_recourse", "undecide
 APPROVED, RECOURSE, NO_RECOURSE, UNDECIDED = range(4)
 
 
-@dataclass(frozen=True, slots=True)
-class Solution:
+class Solution(NamedTuple):
     """One entry for each applicant. The cheapest plan's cost lies in `bound`..`cost`, and equal ends are a proof."""
 
     status: NDArray[np.uint8]  # by position in STATUSES
@@ -41,7 +40,7 @@ def solve(
     problem: Problem, rows: Rows, options: Options, *, any_plan: bool = False, control: Control | None = None
 ) -> tuple[Decisions, Solution]:
     """Decide each applicant, and find the cheapest plan, or with `any_plan` the first, for each who is denied."""
-    task, engine = task_for(problem, options), engine_for(problem, options.engine)
+    task, engine = task_for(off_codes(problem, rows), options), engine_for(problem, options.engine)
     decisions = decide(problem, rows)
     seconds = np.empty(len(rows))
     seconds.fill(options.time_limit)

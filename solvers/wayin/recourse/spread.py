@@ -26,6 +26,10 @@ class Control:
     stop: Stop = field(default_factory=Stop)  # once set, the work raises `Cancelled`
     on_progress: Callable[[int], None] | None = None  # told each count of newly finished rows, from any thread
 
+    def raise_if_stopped(self) -> None:
+        if self.stop.is_set():
+            raise Cancelled("The work was stopped before it finished.")
+
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -33,6 +37,16 @@ def cores() -> int:
 
 def spread(work: Callable[[slice], None], count: int, control: Control) -> None:
     """Call `work` on slices that cover `count` rows, sized by how long the earlier ones took."""
+    if count > _FIRST_CHUNK:
+        _in_chunks(work, count, control)
+    elif count and not control.stop.is_set():
+        work(slice(0, count))
+        if control.on_progress:
+            control.on_progress(count)
+    control.raise_if_stopped()
+
+
+def _in_chunks(work: Callable[[slice], None], count: int, control: Control) -> None:
     lock, taken, threads = threading.Lock(), 0, 1
 
     def drain(until: float) -> None:
@@ -60,5 +74,3 @@ def spread(work: Callable[[slice], None], count: int, control: Control) -> None:
             except BaseException:
                 control.stop.set()
                 raise
-    if control.stop.is_set():
-        raise Cancelled("The work was stopped before it finished.")

@@ -11,17 +11,19 @@ from typing import Any, Literal
 from wayin.engines.registry import engine_for, engine_named
 from wayin.lowering.problem import Problem
 from wayin.lowering.scorer import reading
-from wayin.lowering.task import Task, clause_test, task_for
+from wayin.lowering.task import task_for
 from wayin.model.applicants import Rows
 from wayin.model.options import Options
 from wayin.native.struct import Floats
+from wayin.recourse.codes import off_codes
 from wayin.recourse.plan import Plan, describe
 from wayin.recourse.policy import score_tests, standing
-from wayin.recourse.probes import Prober, furthest_raw, smallest_conflict
+from wayin.recourse.probes import Goals, Prober, furthest_raw, smallest_conflict
 from wayin.recourse.relax import Limit, LimitKind, Relaxer, limits_on
 from wayin.recourse.sentence import called, listed, rounded, telling_digits
 from wayin.recourse.solve import RECOURSE
 from wayin.recourse.spread import Control, spread
+from wayin.recourse.views import remembered
 
 _LIFTED: dict[LimitKind, str] = {
     "freeze": "{} were not frozen",
@@ -96,8 +98,13 @@ class WhyNot:
 
 def explain(problem: Problem, options: Options, rows: Rows, seconds: Floats, control: Control) -> list[WhyNot]:
     """Explain applicants proved to have no recourse, each within their `seconds`. Rows hold formulas' values."""
-    task, engine, relaxer = task_for(problem, options), engine_for(problem, options.engine), Relaxer(problem, options)
-    tests = [*(clause_test(problem, clause, options.margin) for clause in problem.policy), *problem.rule_tests]
+    if not len(rows):
+        return []
+    problem = off_codes(problem, rows)
+    task, engine = task_for(problem, options), engine_for(problem, options.engine)
+    goals, relaxer = remembered(
+        problem, (Goals, task), lambda: (Goals(task, options.margin), Relaxer(problem, options))
+    )
     named = [Blocker("condition", c.text) for c in problem.policy] + [Blocker("rule", r.text) for r in problem.rules]
     sides = {test.high for clause in problem.policy for test in score_tests(clause)}
     directions = standing(problem, rows).direction
@@ -105,11 +112,11 @@ def explain(problem: Problem, options: Options, rows: Rows, seconds: Floats, con
 
     def one(row: int) -> WhyNot:
         prober = Prober(rows[row], engine, control.stop, time.monotonic() + seconds.item(row))
-        kept, minimal = smallest_conflict(prober.share(1 / 3), task, tests)
+        kept, minimal = smallest_conflict(prober.share(1 / 3), goals)
         openings, untried = _openings(prober.share(2 / 3), problem, options, relaxer)
         best, is_settled = None, True
         if sides:
-            best, is_settled = _best_score(prober, task, directions.item(row) or (1 if True in sides else -1))
+            best, is_settled = _best_score(prober, goals, directions.item(row) or (1 if True in sides else -1))
         blockers = tuple(named[index] for index in kept)
         exact = minimal and is_settled and not untried and all(opening.plan.optimal for opening in openings)
         is_scored = any(score_tests(clause) for index, clause in enumerate(problem.policy) if index in kept)
@@ -120,17 +127,16 @@ def explain(problem: Problem, options: Options, rows: Rows, seconds: Floats, con
     return [found[row] for row in range(len(rows))]
 
 
-def _best_score(prober: Prober, task: Task, direction: int) -> tuple[BestScore | None, bool]:
+def _best_score(prober: Prober, goals: Goals, direction: int) -> tuple[BestScore | None, bool]:
     """Return the best score within reach, and whether the question is settled."""
-    is_met, raw = prober.reach(task, task.problem.rule_tests, 1 / 2)
+    is_met, raw = prober.reach(goals.rules, 1 / 2)
     if not is_met:
         return None, is_met is False
-    best, bound = furthest_raw(prober, task, raw, direction)
-    scale = task.tables.scorer.scale
+    best, bound = furthest_raw(prober, goals, raw, direction)
+    scale = goals.rules.tables.scorer.scale
     limit = reading(scale, bound)[0] if math.isfinite(bound) else None
-    return BestScore(
-        reading(scale, best)[0], "highest" if direction > 0 else "lowest", best == bound, limit
-    ), best == bound
+    found = BestScore(reading(scale, best)[0], "highest" if direction > 0 else "lowest", best == bound, limit)
+    return found, found.proved
 
 
 def _openings(

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import optimize, sparse, special
 
 from wayin import limits
 from wayin.errors import InputError
@@ -86,7 +86,9 @@ class Inputs:
                 cells.append(np.full(len(holders[-1]), 1 / scale))
                 shift[index] = centre / scale
         starts = np.cumsum([0, *map(len, cells)])
-        matrix = sparse.csc_array((np.concatenate(cells), np.concatenate(holders), starts), (len(values), len(cells)))
+        matrix = scipy.sparse.csc_array(
+            (np.concatenate(cells), np.concatenate(holders), starts), (len(values), len(cells))
+        )
         signs, shares = 2.0 * labels - 1, 0.5 / np.bincount(labels)[labels]
         ridge = 1 / len(labels) + extra_ridge
 
@@ -94,9 +96,11 @@ class Inputs:
             # No BLAS product here: its rounding would depend on the number of threads.
             weights = parameters[:-1]
             margins = signs * (matrix @ weights + (parameters[-1] - (shift * weights).sum()))
-            pulls = -signs * shares * special.expit(-margins)
-            value = (ridge * weights**2).sum() / 2 - (shares * special.log_expit(margins)).sum()
+            pulls = -signs * shares * scipy.special.expit(-margins)
+            value = (ridge * weights**2).sum() / 2 - (shares * scipy.special.log_expit(margins)).sum()
             return value, np.append(matrix.T @ pulls - shift * pulls.sum() + ridge * weights, pulls.sum())
 
         start = np.zeros(len(cells) + 1)
-        return np.array(optimize.minimize(log_loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 200}).x)
+        return np.array(
+            scipy.optimize.minimize(log_loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 200}).x
+        )

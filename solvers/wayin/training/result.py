@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
+import scipy
 
 from wayin.audit.audit import Audit, AuditOptions, audit
 from wayin.errors import InputError
@@ -118,7 +118,9 @@ def _calibrated(study: Study, parameters: Floats) -> Floats:
         (2.0 * labels - 1) * score / (spread := float(score.std()) or 1.0),
         1 / np.bincount(labels)[labels],
     )
-    fit = optimize.minimize_scalar(lambda slope: -(shares * special.log_expit(slope * margins)).sum(), bounds=_SLOPES)
+    fit = scipy.optimize.minimize_scalar(
+        lambda slope: -(shares * scipy.special.log_expit(slope * margins)).sum(), bounds=_SLOPES
+    )
     return study.network.scaled(parameters, float(f"{fit.x / spread:.3g}"))
 
 
