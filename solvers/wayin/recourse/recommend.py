@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
-import pandas as pd
 from pydantic import Field, StrictBool, ValidationInfo, field_validator
 
 from wayin import limits
@@ -14,9 +13,10 @@ from wayin.engines.registry import engine_for
 from wayin.errors import InputError
 from wayin.lowering.problem import Problem
 from wayin.lowering.task import task_for
-from wayin.model.applicants import Applicants
+from wayin.model.applicants import Applicants, index_of
 from wayin.model.options import Options
 from wayin.recourse.baseline import given_baseline
+from wayin.recourse.codes import off_codes
 from wayin.recourse.reasons import Reasons
 from wayin.recourse.results import Recommendations
 from wayin.recourse.solve import NO_RECOURSE, RECOURSE, solve, solve_task
@@ -53,7 +53,7 @@ def recommend(
     rounds = [first]
     while len(rounds) < options.plans and (is_open := rounds[-1].status == RECOURSE).any():
         barred = np.stack([~np.isnan(solution.replayed.plans) for solution in rounds], axis=1)
-        task, engine = task_for(problem, options), engine_for(problem, options.engine)
+        task, engine = task_for(off_codes(problem, rows), options), engine_for(problem, options.engine)
         rounds.append(solve_task(task, engine, rows, is_open, first.seconds, barred=barred, control=_quiet(control)))
     reasons = Reasons(problem, decisions, baseline, options.max_reasons, _quiet(control)) if options.reasons else None
     why_not = None
@@ -61,8 +61,7 @@ def recommend(
         stuck = np.flatnonzero(first.status == NO_RECOURSE)
         found = explain(problem, options, decisions.values[stuck], first.seconds[stuck], _quiet(control))
         why_not = dict(zip(stuck.tolist(), found, strict=True))
-    index = applicants.index if isinstance(applicants, pd.DataFrame) else None
-    return Recommendations(problem, decisions, rounds, index, reasons, why_not)
+    return Recommendations(problem, decisions, rounds, index_of(applicants), reasons, why_not)
 
 
 def _quiet(control: Control | None) -> Control:
