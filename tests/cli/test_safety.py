@@ -62,10 +62,17 @@ def test_a_mistake_gets_one_message_and_changes_nothing(line, message):
 
 
 def test_a_report_is_replaced_and_keeps_its_permissions():
-    Path("r.html").write_text("old")
+    wayin(f"{AUDIT} --report r.html --freeze age")
+    first = Path("r.html").read_bytes()
     Path("r.html").chmod(0o600)
     wayin(f"{AUDIT} --report r.html")
-    assert "Findings" in Path("r.html").read_text("utf-8") and stat.S_IMODE(Path("r.html").stat().st_mode) == 0o600
+    assert Path("r.html").read_bytes() != first and stat.S_IMODE(Path("r.html").stat().st_mode) == 0o600
+
+
+def test_a_page_that_is_no_report_is_kept():
+    Path("index.html").write_text("<h1>Mine</h1>")
+    assert "--force" in refusal(f"{AUDIT} --report index.html")
+    assert Path("index.html").read_text() == "<h1>Mine</h1>"
 
 
 def test_a_disk_that_fills_leaves_every_old_file(monkeypatch):
@@ -78,7 +85,9 @@ def test_a_disk_that_fills_leaves_every_old_file(monkeypatch):
             raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", fsync)
-    assert "rows.csv: this could not be written (No space" in refusal(f"{AUDIT} --report r.html --rows rows.csv")
+    assert "rows.csv: this could not be written (No space" in refusal(
+        f"{AUDIT} --report r.html --rows rows.csv --force"
+    )
     assert contents() == before
 
 
@@ -119,7 +128,7 @@ def test_compiling_is_announced_once_and_only_when_it_happens(capsys):
     kernels = [numba.njit(lambda: 1, nogil=True), steps_into_python]
     for announcements in (1, 0):
         with pytest.raises(typer.Exit):
-            run(lambda meter: Outcome(json=[kernel() for kernel in kernels]))
+            run(lambda meter: Outcome(json={"results": [kernel() for kernel in kernels]}))
         assert capsys.readouterr().err.count("Compiling") == announcements
 
 

@@ -18,6 +18,7 @@ from wayin.errors import InputError
 from wayin.tables import Table, read_table, to_csv, to_parquet
 
 _ROW_FORMATS = {".csv": to_csv, ".parquet": to_parquet}
+_REPORT_MARK = b'<footer class="quiet">Made with Wayin.'
 
 
 def read_json(path: Path) -> Any:
@@ -62,11 +63,16 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None],
             fault = "its folder does not exist; create it first."
         elif not os.access(target.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
             fault = "you may not write here; choose another place."
-        elif path.exists() and path.stat().st_size and path.suffix != ".html" and not force:
+        elif path.exists() and path.stat().st_size and not force and not _is_report(path):
             fault = "this file exists; add --force to replace it, or choose another name."
         if fault:
             raise InputError(fault, str(path))
         targets.add(target)
+
+
+def _is_report(path: Path) -> bool:
+    """Say whether this is an earlier report, which a rerun is meant to replace."""
+    return path.suffix == ".html" and _REPORT_MARK in path.read_bytes()
 
 
 def check_rows_name(path: Path | None) -> None:
