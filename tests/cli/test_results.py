@@ -1,5 +1,6 @@
 """Each command gives what the library gives."""
 
+import gc
 import json
 from pathlib import Path
 
@@ -121,3 +122,15 @@ def test_users_text_stays_text():
     for name in ("audit.csv", "plans.csv"):
         cells = set(pd.read_csv(name, dtype=str, header=None).stack().dropna())
         assert "'=1+1" in cells and not any(cell.startswith(("=", "@", "+")) for cell in cells)
+
+
+def test_many_results_are_printed_as_the_library_writes_them():
+    document = library.load("mortgage.json").document.to_json()
+    document["features"][2]["label"] = 'crédit \U0001f4b3 "results":['
+    (model := library.load(document)).save("accents.json")
+    (people := pd.concat([pd.read_csv("people.csv")] * 4)).to_csv("many.csv", index=False)
+    results = model.recommend(people, plans=2, reasons=True)
+    printed = wayin("recommend accents.json many.csv --plans 2 --reasons --json").out
+    assert printed.isascii() and json.loads(printed) == results.to_json()
+    assert results.to_json()["results"] == [results[row].to_json() for row in range(len(results))]
+    assert gc.isenabled()

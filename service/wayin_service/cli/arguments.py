@@ -1,4 +1,4 @@
-"""Arguments of the commands that work on files. An option left out is None, so that the library's default holds."""
+"""Arguments that commands share. An option left out is None, so that the library's default holds."""
 
 import fnmatch
 import functools
@@ -25,6 +25,10 @@ def names_option(text: str) -> Any:
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model document, as `wayin init` writes.")]
 TableFile = Annotated[Path, Argument(metavar="TABLE", help="Applicants, in CSV, Excel or Parquet.")]
 
+DataDir = Annotated[
+    Path | None,
+    Option(help="The folder of the SQLite database; unused with WAYIN_DATABASE_URL.  [default: wayin-data]"),
+]
 AsJson = Annotated[bool, Option("--json", help="Print the whole result as JSON.")]
 Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="Where to write the model.")]
 Rows = Annotated[Path | None, Option(metavar="FILE", help="Write each row's result, as .csv or .parquet.")]

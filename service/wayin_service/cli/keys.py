@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wayin_service.cli.options import DataDir
+from wayin_service.cli.arguments import DataDir
 from wayin_service.scopes import Scope
 
 if TYPE_CHECKING:

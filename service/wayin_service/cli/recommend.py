@@ -66,7 +66,7 @@ def recommend(
             place = filter(None, [f"row {who['row'].iloc[error.row]}", (error.field or "").partition("].")[2]])
             raise InputError(error.message, ", ".join(place)) from None
         written = {rows: files.rows_file(rows, _frame(results, who, options.get("plans", 1)))} if rows else {}
-        return Outcome(_view(results, who, show), results.to_json() if as_json else None, written)
+        return Outcome(_view(results, who, show), results.to_lazy_json() if as_json else None, written)
 
     run(work)
 
@@ -111,10 +111,11 @@ def _frame(results: Recommendations, who: pd.DataFrame, plans: int) -> pd.DataFr
     frame = who.reset_index(drop=True).join(results.to_frame().reset_index(drop=True))
     if "reasons" in frame:
         frame["reasons"] = frame["reasons"].map(" ".join)
-    found = [result.plans for result in results] if plans > 1 else []
+    answers = results.to_lazy_json()["results"] if plans > 1 else ()
+    found = [[(plan["cost"], plan["sentence"]) for plan in answer["plans"]] for answer in answers]
     for at in range(1, plans):
-        frame[f"cost_{at + 1}"] = [some[at].cost if at < len(some) else float("nan") for some in found]
-        frame[f"plan_{at + 1}"] = [some[at].sentence if at < len(some) else None for some in found]
+        frame[f"cost_{at + 1}"] = [some[at][0] if at < len(some) else float("nan") for some in found]
+        frame[f"plan_{at + 1}"] = [some[at][1] if at < len(some) else None for some in found]
     return frame
 
 

@@ -28,7 +28,7 @@ class Outcome:
     """What a command has to show and to write. Until there is one, it has changed nothing."""
 
     blocks: Iterable[Block] = ()
-    json: object = None  # printed in place of the blocks
+    json: dict[str, Any] | None = None  # printed in place of the blocks
     files: dict[Path, bytes] = field(default_factory=dict)
     remarks: Iterable[str] = ()  # for standard error
     status: int = 0

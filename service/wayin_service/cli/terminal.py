@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import orjson
@@ -15,9 +16,10 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from wayin_service.report.wording import visible
+from wayin_service.report.wording import Json, visible
 
 _ANY_WIDTH = 100_000
+_BLOCK_ROWS = 250
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7e]+")
 
 
@@ -51,16 +53,30 @@ def print_blocks(blocks: Iterable[Block]) -> None:
     sys.stdout.flush()
 
 
-def print_json(value: object) -> None:
+def print_json(value: Json) -> None:
     """Print in ASCII, which holds nothing that a terminal acts on and is the same in every locale."""
-    text = orjson.dumps(value, option=orjson.OPT_INDENT_2 if sys.stdout.isatty() else None).decode()
-    if not text.isascii() or "\x7f" in text:
-        text = _BEYOND_ASCII.sub(lambda match: json.dumps(match[0])[1:-1], text)
-    print(text, flush=True)
+    for piece in map(bytes.decode, _json_pieces(value)):
+        is_plain = piece.isascii() and "\x7f" not in piece
+        sys.stdout.write(piece if is_plain else _BEYOND_ASCII.sub(lambda match: json.dumps(match[0])[1:-1], piece))
+    print(flush=True)
 
 
 def tell(message: str) -> None:
     print(visible(message), file=sys.stderr, flush=True)
+
+
+def _json_pieces(value: Json) -> Iterator[bytes]:
+    """Where `results` is an iterator, hold only a block of them at a time."""
+    if sys.stdout.isatty():
+        yield orjson.dumps(value, default=list, option=orjson.OPT_INDENT_2)
+    elif not isinstance(results := value.get("results"), Iterator):
+        yield orjson.dumps(value)
+    else:
+        head, opening, tail = orjson.dumps(value | {"results": []}).partition(b'"results":[')
+        yield head + opening
+        for number, block in enumerate(iter(lambda: list(islice(results, _BLOCK_ROWS)), [])):
+            yield (b"," if number else b"") + orjson.dumps(block)[1:-1]
+        yield tail
 
 
 def _table(grid: Grid) -> Table:

@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from wayin_service.cli.options import DataDir
+from wayin_service.cli.arguments import DataDir
 
 
 def worker(

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from functools import cache
-
-import jinja2
+from typing import TYPE_CHECKING
 
 from wayin_service.report import charts, wording
 from wayin_service.report.findings import findings
 from wayin_service.report.wording import Json
+
+if TYPE_CHECKING:
+    import jinja2
 
 _MOST_DRAWN = 16  # as many as fit a printed page
 
@@ -36,6 +38,8 @@ def chosen_groups(breakdown: Json, most: int) -> dict[str, Json]:
 
 @cache
 def _template() -> jinja2.Template:
+    import jinja2  # every command words its results with this package, and few write a report
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,

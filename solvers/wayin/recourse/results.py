@@ -122,11 +122,14 @@ class Recommendations(Results[Recommendation]):
         return map(self._as_object, repeat(PlanWriter(self._problem)), range(self._count))
 
     def to_json(self) -> Json:
+        answer = self.to_lazy_json()
+        answer["results"] = (_uncollected if self._count > _FEW else list)(answer["results"])
+        return answer
+
+    def to_lazy_json(self) -> Json:
+        """Return `to_json()` with `results` as an iterator, to write out many rows in little memory."""
         results = map(self._as_json, repeat(PlanWriter(self._problem)), range(self._count))
-        answer: Json = {
-            "model_id": self.model_id,
-            "results": _uncollected(results) if self._count > _FEW else list(results),
-        }
+        answer: Json = {"model_id": self.model_id, "results": results}
         if self._reasons:
             answer["reasons_basis"] = {"method": METHOD, "baselines": [each.to_json() for each in self.baselines]}
         return answer
