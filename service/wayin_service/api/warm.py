@@ -8,17 +8,16 @@ from contextlib import suppress
 from typing import Any, get_args
 
 import wayin
-from wayin.audit.burden import BurdenOptions, burden
-from wayin.audit.coverage import CoverageOptions, coverage
 from wayin.example import mortgage_document
 from wayin.model.features import Category
 from wayin.model.options import EngineName
-from wayin.recourse.check import CheckOptions, check_plans
 from wayin_service.api import examples
 from wayin_service.logs import log
 from wayin_service.store import Store
 
 _NEWEST_MODELS = 8
+_STUMP = {"term": "credit_available", "threshold": 0.5, "left": {"value": -1}, "right": {"value": 1}}
+_TREES = {"kind": "trees", "base": 0, "trees": [_STUMP]}  # their reasons have a kernel of their own
 
 
 def warm_solvers() -> None:
@@ -27,9 +26,10 @@ def warm_solvers() -> None:
     for engine in get_args(EngineName):
         model.recommend(applicants, engine=engine, plans=2).to_json()
     model.recommend(applicants, reasons=True, why_not=True, freeze=["credit_available"]).to_json()
-    check_plans(model.problem, applicants[:1], examples.PLANS["plans"], CheckOptions.parse({})).to_json()
-    coverage(model.problem, applicants, CoverageOptions.parse({})).to_json()
-    burden(model.problem, applicants, BurdenOptions.parse({})).to_json()
+    wayin.load(mortgage_document() | {"classifier": _TREES}).recommend(applicants, reasons=True).to_json()
+    model.check(applicants[:1], examples.PLANS["plans"]).to_json()
+    model.coverage(applicants).to_json()
+    model.burden(applicants).to_json()
 
 
 def warm_up(store: Store) -> None:
