@@ -19,7 +19,7 @@ from wayin.tables import as_table, to_csv
 from wayin_service.report import render_audit
 
 _LABEL = models.LABELS["adult"]
-_ALL = 48_842
+_ALL = 45_000
 _PARSING = "import sys, wayin, orjson; wayin.load; orjson.loads(open(sys.argv[1], 'rb').read())"
 
 
