@@ -9,8 +9,7 @@ from fastapi import File, Form, Response, UploadFile
 
 import wayin
 from wayin.errors import InputError
-from wayin.importers import Check, import_file
-from wayin.model.document import Document
+from wayin.importers import Check, import_file, outline
 from wayin_service.api.bodies import check_size, parse_json
 from wayin_service.api.datasets import uploaded_table
 from wayin_service.api.models import UNCHANGED, ModelSummary, register
@@ -38,17 +37,17 @@ async def import_model(
         most = service.settings.max_model_bytes
         text = document.encode() if isinstance(document, str) else document.file.read(most + 1)
         check_size(len(text), most, "max_model_bytes", "document")
-        outline = parse_json(text, "document")
-        if type(outline) is not dict:
+        parts = parse_json(text, "document")
+        if type(parts) is not dict:
             raise InputError("give an object with name, features and approve_if.", "document")
         rows = given = None
         if reference is not None:
             table = uploaded_table(reference, "reference")
-            features = Document.parse(outline | {"classifier": {"kind": "linear", "weights": {}, "bias": 0}}).features
+            features = outline(parts).features
             rows, given = table.frame(features), table.numbers(scores) if scores else None
         elif scores:
             raise InputError("`scores` names a column of this table; add it.", "reference")
-        imported = import_file(file.file.read(), outline, reference=rows, scores=given)
+        imported = import_file(file.file.read(), parts, reference=rows, scores=given)
         return register(service, wayin.Model(imported.problem), check=imported.check.to_json())
 
     return await to_thread.run_sync(work, limiter=service.file_readers)

@@ -10,10 +10,10 @@ from typing import Any
 
 import pandas as pd
 
-import wayin
-from wayin import limits
+from wayin import importers, limits
 from wayin.errors import InputError, shown
 from wayin.importers.draft import draft_features
+from wayin.lowering.problem import lower
 from wayin.model.document import Document
 from wayin.model.features import spelt
 from wayin.model.syntax import Syntax
@@ -109,8 +109,8 @@ def _allow_actions(wishes: Wishes, features: dict[str, Draft]) -> None:
 
 def outline(draft: Draft) -> Document:
     """Check a draft, by lending it what it lacks of a document."""
-    blank = {"kind": "linear", "weights": {}, "bias": 0}
-    return wayin.load({"name": "draft", "approve_if": "score > 0"} | draft | {"classifier": blank}).document
+    parts = {key: value for key, value in draft.items() if key != "classifier"}
+    return lower(importers.outline({"name": "draft", "approve_if": "score > 0"} | parts)).document
 
 
 def names_in(conditions: Iterable[str], option: str) -> Iterator[str]:
