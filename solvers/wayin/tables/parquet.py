@@ -52,7 +52,7 @@ def _cells(data: bytes) -> pa.Table:
         except (pa.ArrowNotImplementedError, OSError):  # delta-coded text has no dictionary form
             cells = _in_small_steps(uncoded, name, len(data), largest_page)
         limits.check_size(len(data), unpacked=(text_size := text_size + _size(cells)), growth=limits.PARQUET_GROWTH)
-        if len(cells) != rows:
+        if len(cells) < rows:
             raise OSError
         columns.append(cells)
     columns = [plain(cells) for cells in columns]
