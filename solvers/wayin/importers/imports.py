@@ -65,10 +65,10 @@ def import_file(
     scores: ArrayLike | None = None,
 ) -> Imported:
     """Import an XGBoost file, a LightGBM file or a points table. `document` has everything but the classifier."""
-    outline = _outline(document)
+    blank = outline(document)
     if (booster := _read_booster(content)) is None:
-        return _finish(read_scorecard(content, outline), document, outline, reference, scores)
-    matched, guess = booster.match(outline)
+        return _finish(read_scorecard(content, blank), document, blank, reference, scores)
+    matched, guess = booster.match(blank)
     columns, coding_guess = booster.encode(matched, booster.categories(matched))
     source = Source(
         library=booster.library,
@@ -77,7 +77,7 @@ def import_file(
         guess=guess or coding_guess,
         has_products=booster.ensemble.has_products,
     )
-    return _finish(source, document, outline, reference, scores)
+    return _finish(source, document, blank, reference, scores)
 
 
 @_collector_paused()
@@ -89,8 +89,8 @@ def import_estimator(
     scores: ArrayLike | None = None,
 ) -> Imported:
     """Import a fitted scikit-learn estimator or pipeline, or a live XGBoost or LightGBM model."""
-    outline = _outline(document)
-    return _finish(read_estimator(estimator, outline), document, outline, reference, scores)
+    blank = outline(document)
+    return _finish(read_estimator(estimator, blank), document, blank, reference, scores)
 
 
 def columns_read(content: bytes, headings: Iterable[str] | None = None) -> list[str]:
@@ -124,7 +124,7 @@ def _read_booster(content: bytes) -> Booster | None:
     return read_lightgbm(content) if content.startswith((b"tree\n", b"tree\r\n")) else None
 
 
-def _outline(document: Mapping[str, Any]) -> Document:
+def outline(document: Mapping[str, Any]) -> Document:
     """Check all of the document but its classifier, before any work is spent on the model."""
     if not isinstance(document, Mapping):
         raise InputError(f"give an object with name, features and approve_if; got {shown(document)}.", "document")
@@ -136,19 +136,19 @@ def _outline(document: Mapping[str, Any]) -> Document:
 def _finish(
     source: Source,
     document: Mapping[str, Any],
-    outline: Document,
+    blank: Document,
     reference: pd.DataFrame | None,
     scores: ArrayLike | None,
 ) -> Imported:
     features = [
-        f.model_copy(update={"fill": source.fills[f.name]}) if f.name in source.fills else f for f in outline.features
+        f.model_copy(update={"fill": source.fills[f.name]}) if f.name in source.fills else f for f in blank.features
     ]
 
     def lowered(tolerance: float) -> Problem:
         classifier = source.with_tolerance(tolerance)
         return lower(Document.parse({**document, "features": features, "classifier": classifier}))
 
-    at_sigmoid = sigmoid_rounding(outline, source)
+    at_sigmoid = sigmoid_rounding(blank, source)
     problem = lowered(source.classifier.tolerance + at_sigmoid)
     if not problem.tables.scorer.is_forest and ties_agree(without_formulas(problem), source):
         problem = lowered(at_sigmoid)
@@ -158,4 +158,4 @@ def _finish(
         if not source.has_products:
             raise
     fused = replace(source, classifier=source.with_tolerance(sum_rounding(problem)), has_products=False)
-    return _finish(fused, document, outline, reference, scores)
+    return _finish(fused, document, blank, reference, scores)
