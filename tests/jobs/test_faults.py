@@ -14,6 +14,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 import pytest
+from sqlalchemy.exc import OperationalError
 
 import wayin
 from tests.jobs.conftest import QUICK
@@ -24,7 +25,11 @@ from wayin.audit.audit import AuditOptions, audit
 from wayin.example import mortgage_applicants, mortgage_document
 from wayin.tables import read_table, to_parquet
 from wayin.training import TrainOptions, train
+from wayin_service.jobs.queue import Queue
+from wayin_service.jobs.tasks import Runner
+from wayin_service.jobs.upkeep import Upkeep
 from wayin_service.settings import Settings
+from wayin_service.store import Store
 from wayin_service.store.database import Database
 
 FRAME = mortgage_applicants(30, 2)
@@ -163,6 +168,24 @@ def test_a_job_outlives_a_crash_of_the_database(tmp_path, gate, expected):
         postgres.start()
         finish(server, gate, job, expected)
         assert not server.events("worker died")
+
+
+def test_upkeep_never_waits_for_a_database_that_goes_away(monkeypatch):
+    """Its thread also beats and notices cancelling, and DBOS's own calls would sleep for up to a minute."""
+    with Postgres() as postgres:
+        queue = Queue(Store(Settings(database_url=postgres.new_database())), 1)
+        monkeypatch.setattr(queue.store.jobs, "newest", lambda **_: postgres.stop("immediate") and [])
+        with pytest.raises(OperationalError):
+            Upkeep(queue, Runner(queue, 1, 1), "worker", 1).tidy()
+        queue.store.close()
+        postgres.start()
+
+
+def test_dbos_opens_the_same_file_in_a_folder_with_any_name(tmp_path):
+    folder = tmp_path / "a b%20?x=1#${HOME}é"
+    queue = Queue(Store(Settings(data_dir=folder)), 1)
+    assert queue.client.list_workflows() == [] and list(tmp_path.iterdir()) == [folder]
+    queue.store.close()
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")

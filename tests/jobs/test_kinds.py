@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import wayin
-from tests.jobs.tools import register, result_of, rows_of, submit, upload
+from tests.jobs.tools import job_once, register, result_of, rows_of, submit, upload
 from tests.service import samples
 from wayin.adjust.adjust import AdjustOptions, adjust
 from wayin.adjust.compare import CompareOptions, compare
@@ -126,6 +126,13 @@ def test_what_can_be_known_is_refused_at_once(http, dataset, path, body, field):
     answer = http.post(f"/v1/{path}", json=({} if path == "drift-checks" else {"dataset": dataset}) | body)
     assert answer.status_code == 422 and answer.json()["error"]["field"].startswith(field), answer.text
     assert http.get("/v1/jobs").json() == before
+
+
+def test_fitting_is_left_to_the_worker(http):
+    dataset = upload(http, FRAME.assign(age=30))
+    job = submit(http, "causal-fits", model="mortgage", dataset=dataset, causes={"credit_score": ["age"]})
+    error = job_once(http, job, lambda job: job["error"])["error"]
+    assert (error["code"], error["field"]) == ("invalid_input", "causes.credit_score")
 
 
 def test_a_bad_cell_is_named_by_its_row(http):

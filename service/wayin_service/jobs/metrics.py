@@ -14,8 +14,8 @@ from wayin_service.errors import Unavailable
 from wayin_service.jobs.kinds import KINDS
 from wayin_service.store import Store
 from wayin_service.store.jobs import ACTIVE, State
-from wayin_service.store.jobs_workers import live_workers
 from wayin_service.store.tables import now
+from wayin_service.store.workers import live_workers
 
 
 class _JobMetrics(Collector):

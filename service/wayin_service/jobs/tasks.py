@@ -25,8 +25,8 @@ from wayin_service.jobs.queue import Queue, Task
 from wayin_service.logs import log
 from wayin_service.store import jobs
 from wayin_service.store.jobs import Job
-from wayin_service.store.jobs_workers import live_workers
 from wayin_service.store.tables import now
+from wayin_service.store.workers import live_workers
 
 Result = TypeVar("Result")
 Change = Callable[[sa.Connection, Job], None]

@@ -14,7 +14,7 @@ from wayin_service.jobs.tasks import Runner, fail
 from wayin_service.logs import log
 from wayin_service.store import jobs
 from wayin_service.store.jobs import ACTIVE, Job
-from wayin_service.store.jobs_workers import beat, live_workers
+from wayin_service.store.workers import beat, live_workers
 
 MOST_ATTEMPTS = 5
 _BEATS_PER_TIMEOUT = 4
@@ -40,7 +40,9 @@ class Upkeep:
     def tidy(self) -> None:
         # In this order: a task that is open has a workflow already, and whoever runs one has beaten already.
         active = self._queue.store.jobs.newest(states=ACTIVE)
-        workflows = {each.workflow_id: each for each in DBOS.list_workflows(load_input=False, load_output=False)}
+        # Through the client: DBOS's own calls sleep through an outage (db_retry in _sys_db.py), and this thread beats.
+        listed = self._queue.client.list_workflows(load_input=False, load_output=False)
+        workflows = {each.workflow_id: each for each in listed}
         with self._queue.store.database.read() as connection:
             live = live_workers(connection) | {self._id: self._queue.format}
         self._runner.keep_only({job.id for job in active})
@@ -59,7 +61,7 @@ class Upkeep:
             elif job.format not in live.values():
                 self._start_again(job.id)
         if finished := spent - {task_id for job in active for task_id in job.tasks}:
-            DBOS.delete_workflows(list(finished))
+            self._queue.client.delete_workflows(list(finished))
 
     def _spent(self, workflows: dict[str, WorkflowStatus], versions: set[str]) -> set[str]:
         """Return the workflows that will do no more. DBOS drops one, still pending, when SQLite's disk is full."""

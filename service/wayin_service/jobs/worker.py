@@ -17,7 +17,7 @@ from wayin_service.jobs.upkeep import MOST_ATTEMPTS, Upkeep
 from wayin_service.logs import log
 from wayin_service.settings import Settings
 from wayin_service.store import Store
-from wayin_service.store.jobs_workers import retire
+from wayin_service.store.workers import retire
 
 _POLL_SECONDS = 0.1
 _TIDY_SECONDS = 1.0
@@ -46,7 +46,7 @@ def _launch(queue: Queue, runner: Runner, worker_id: str) -> None:
     def step(job_id: str, task_id: str) -> None:
         runner.run(job_id, task_id)
 
-    @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=MOST_ATTEMPTS)
+    @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=MOST_ATTEMPTS)  # after the first run, so one more in all
     def task(job_id: str, task_id: str) -> None:
         step(job_id, task_id)
         for seconds in _HANDOVER_SECONDS:  # DBOS would wait for its next poll, and has room only once this has returned

@@ -13,8 +13,7 @@ import sqlalchemy as sa
 from wayin.errors import shown
 from wayin_service.errors import NotFound
 from wayin_service.store.database import Database
-from wayin_service.store.jobs_tables import documents, jobs, parts
-from wayin_service.store.tables import now, records
+from wayin_service.store.tables import documents, jobs, now, parts, records
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 DocumentName = Literal["request", "plan", "result"]

@@ -8,16 +8,14 @@ from itertools import groupby
 from typing import Any, ClassVar
 
 import pandas as pd
-from pydantic import Field
 
-from wayin.adjust.compare import MOST_MODELS, CompareOptions, equalised, tabulate
+from wayin.adjust.compare import CompareOptions, equalised, tabulate
 from wayin.audit import audit
 from wayin.audit.options import AuditOptions
 from wayin.lowering.problem import Problem
-from wayin.model.schema import Name
 from wayin.recourse.spread import Control
 from wayin_service.jobs import frames
-from wayin_service.jobs.kinds.base import EXAMPLE_DATASET, Kind, OnDataset, OnModel
+from wayin_service.jobs.kinds.base import EXAMPLE_DATASET, Kind, OnDataset, OnModel, OnModels, rehearse
 from wayin_service.store.jobs import Part
 
 
@@ -55,9 +53,8 @@ class Audit(Kind[AuditRequest]):
         return frames.pieces(self.parts())
 
 
-class ComparisonRequest(CompareOptions, OnDataset):
-    models: tuple[Name, ...] = Field(min_length=1, max_length=MOST_MODELS)
-    """Ids, or names for their newest versions at the time of this call."""
+class ComparisonRequest(OnModels, CompareOptions, OnDataset):
+    pass
 
 
 class Comparison(Kind[ComparisonRequest]):
@@ -81,12 +78,13 @@ class Comparison(Kind[ComparisonRequest]):
         return list({problem.document.id: problem for problem in self.problems + self._equalised[1]}.values())
 
     def check(self) -> None:
-        _ = self._audited
+        rehearse(lambda control: equalised(self.problems, self.table, self.asked(CompareOptions), control))
 
     def prepare(self, control: Control) -> tuple[int, object]:
         return len(self._audited) * len(self.table), None
 
-    load = check
+    def load(self) -> None:
+        _ = self._audited
 
     def work(self, units: range, control: Control) -> list[Part]:
         parts, count = [], len(self.table)

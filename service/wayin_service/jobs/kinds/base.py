@@ -10,8 +10,10 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import orjson
 import pandas as pd
+from pydantic import Field
 
 import wayin
+from wayin.adjust.compare import MOST_MODELS
 from wayin.errors import Cancelled, InputError
 from wayin.example import mortgage_applicants
 from wayin.lowering.problem import Problem
@@ -32,6 +34,11 @@ EXAMPLE_DATASET = "example"
 class OnModel(Schema):
     model: Name
     """An id, or a name for its newest version at the time of this call."""
+
+
+class OnModels(Schema):
+    models: tuple[Name, ...] = Field(min_length=1, max_length=MOST_MODELS)
+    """Ids, or names for their newest versions at the time of this call."""
 
 
 class OnDataset(Schema):
@@ -58,7 +65,7 @@ class Kind(ABC, Generic[Request]):
 
     @abstractmethod
     def check(self) -> None:
-        """Raise an `InputError` for whatever can be known to be wrong without solving."""
+        """Raise an `InputError` for whatever can be known to be wrong without scoring, fitting or solving."""
 
     def prepare(self, control: Control) -> tuple[int, object]:
         """Return the number of units of work, and the JSON that the later steps read as `plan`."""
@@ -88,7 +95,9 @@ class Kind(ABC, Generic[Request]):
 
     @property
     def model_ids(self) -> list[str]:
-        return [self.request.model] if isinstance(self.request, OnModel) else list(getattr(self.request, "models", ()))
+        if isinstance(self.request, OnModels):
+            return list(self.request.models)
+        return [self.request.model] if isinstance(self.request, OnModel) else []
 
     @property
     def dataset_id(self) -> str | None:
@@ -119,9 +128,9 @@ def pinned(store: Store, request: Request) -> Request:
     if isinstance(request, OnModel):
         with as_input("model"):
             ids["model"] = store.models.find(request.model).id
-    if names := getattr(request, "models", None):
+    if isinstance(request, OnModels):
         with as_input("models"):
-            ids["models"] = tuple(store.models.find(name).id for name in names)
+            ids["models"] = tuple(store.models.find(name).id for name in request.models)
     if isinstance(request, OnDataset) and request.dataset == EXAMPLE_DATASET:
         ids["dataset"] = store.datasets.add(as_table(mortgage_applicants()), EXAMPLE_DATASET).id
     elif isinstance(request, OnDataset):

@@ -95,10 +95,10 @@ class Causes(Kind[CausesRequest]):
     }
 
     def check(self) -> None:
-        fit_causes(self.problems[0], self.table, self.request.causes)
+        rehearse(lambda control: fit_causes(self.problems[0], self.table, self.request.causes, control))
 
     def finish(self, control: Control) -> dict[str, Any]:
-        fitted, suffix = fit_causes(self.problems[0], self.table, self.request.causes), "-causes"
+        fitted, suffix = fit_causes(self.problems[0], self.table, self.request.causes, control), "-causes"
         name = self.request.name or fitted.problem.document.name[: limits.NAME_LENGTH - len(suffix)] + suffix
         named = FittedCauses(lower(amended(fitted.problem.document, name=name)), fitted.fits)
         self.register(named.problem)

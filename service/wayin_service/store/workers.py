@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlalchemy as sa
 
-from wayin_service.store.jobs_tables import workers
+from wayin_service.store.tables import workers
 
 
 def beat(connection: sa.Connection, worker_id: str, job_format: int, seconds: float) -> None:
