@@ -17,6 +17,8 @@ from benchmarks.http import drive, wire
 from tests.service.server import WAYIN, Server, wait_for
 
 _SPAN = 0.3  # seconds to spend on repeating what is quick
+# With the collector as it comes, a floor would take longer than the command.
+_AS_COMMANDS_DO = "import atexit, gc; gc.set_threshold(50_000); atexit.register(gc.freeze)"
 
 
 class Bench:
@@ -68,7 +70,7 @@ class Bench:
         return self._process(WAYIN, *arguments)
 
     def script(self, code: str, *arguments: object) -> float:
-        return self._process(sys.executable, "-c", code, *arguments)
+        return self._process(sys.executable, "-c", f"{_AS_COMMANDS_DO}\n{code}", *arguments)
 
     def _process(self, *words: object) -> float:
         return self.seconds(lambda: subprocess.run(list(map(str, words)), check=True, capture_output=True))
