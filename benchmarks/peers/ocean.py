@@ -70,8 +70,4 @@ def _verdict(contest: Contest, row: int, our: float, point: list[float], status:
         return f"the source model approves ours and denies OCEAN's, at {probability:.6f}", False
     if our < their:
         return f"the source model approves both, and OCEAN's ({status.lower()}) is dearer", False
-    classifier = contest.model.document.classifier
-    margin = contest.model.decide(after).score.item() - (0.5 if classifier.link == "identity" else 0.0)
-    if 0 <= margin <= classifier.tolerance:
-        return f"OCEAN's clears the cut-off by {margin:.1e}, less than the rounding that our plans allow for", False
     return f"OCEAN'S IS CHEAPER AND APPROVED, at {probability:.6f}", True

@@ -15,6 +15,7 @@ from wayin.native.struct import Bools, Floats, Floats2
 
 NAMES = ("search", "cpsat", "sat")
 TIE = 2.0**-45  # costs this close, relatively, differ only by float rounding
+_COST_IF_OPEN = np.array([0.0, np.inf])
 
 
 class Stop:
@@ -32,7 +33,7 @@ class Stop:
         return bool(self.flag[0])
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # not frozen, here and below: that would cost a tenth of a quick solve
 class Batch:
     """Applicants to solve for. Each is solved on their own, so that the answer does not depend on the others."""
 
@@ -45,7 +46,7 @@ class Batch:
         return Batch(self.rows[part], self.barred[part], self.any_plan, self.stop)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Progress:
     """What is known of each applicant. An engine starts from it and improves it in place.
 
@@ -66,7 +67,7 @@ class Progress:
         count = len(is_open)
         plans = np.empty((count, len(task.tables.grid.actionable)))
         plans.fill(np.nan)
-        return cls(plans, np.where(is_open, np.inf, 0.0), np.zeros(count), seconds, np.zeros(count, np.uint8))
+        return cls(plans, _COST_IF_OPEN.take(is_open), np.zeros(count), seconds, np.zeros(count, np.uint8))
 
     def __getitem__(self, part: slice) -> Progress:
         return Progress(self.plans[part], self.cost[part], self.bound[part], self.seconds[part], self.engine[part])

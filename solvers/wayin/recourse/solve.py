@@ -69,8 +69,9 @@ def solve_task(
     def work(part: slice) -> None:
         is_all = part.stop - part.start == count
         some = batch if is_all else batch[part]
-        engine.solve(task, some, progress if is_all else progress[part])
-        finish(task, some.rows, replayed if is_all else replayed[part], prune=not any_plan)
+        known = progress if is_all else progress[part]
+        engine.solve(task, some, known)
+        finish(task, some.rows, replayed if is_all else replayed[part], known.bound, prune=not any_plan)
 
     spread(work, count, control)
     status = np.empty(count, np.uint8)

@@ -17,6 +17,7 @@ from wayin.native.jit import entry
 from wayin.native.struct import Bools, Bools2, Floats, Floats2
 from wayin.replay.plans import judge, load
 from wayin.replay.point import Point, new_point
+from wayin.replay.score import raw_value
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +69,7 @@ def _decide(
     """Return how many rows were decided, which is fewer than all if one cannot be scored."""
     for row in range(len(rows)):
         load(tables, point, rows[row])
-        approved[row] = judge(tables, point)
+        approved[row] = judge(tables, point, raw_value(tables.scorer, point) if point.group >= 0 else math.nan)
         if not math.isfinite(point.raw):
             return row
         score[row], probability[row] = reading(tables.scorer.scale, point.raw)

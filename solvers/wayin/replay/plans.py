@@ -42,9 +42,9 @@ def load(tables: Tables, point: Point, row: Floats) -> None:
 
 
 @kernel
-def judge(tables: Tables, point: Point) -> bool:
-    """Score the applicant as they are, note the rules that they break, and return whether they are approved."""
-    point.raw = raw_value(tables.scorer, point) if point.group >= 0 else math.nan
+def judge(tables: Tables, point: Point, raw: float) -> bool:
+    """Note the rules that the applicant breaks as they are, and return whether this raw value approves them."""
+    point.raw = raw
     is_approved = evaluate(tables, tables.decision, point)
     for rule in range(len(point.is_broken)):
         point.is_broken[rule] = not point.truth[tables.decision.roots[rule + 1]]
@@ -66,11 +66,11 @@ def measure_room(tables: Tables, point: Point) -> None:
 
 
 @kernel
-def begin(task: Task, point: Point, row: Floats) -> bool:
-    """Make an applicant ready for plans to be replayed, and return whether they are approved as they are."""
+def begin(task: Task, point: Point, row: Floats) -> None:
+    """Make an applicant ready for plans to be replayed."""
     tables = task.tables
     load(tables, point, row)
-    is_approved = judge(tables, point)
+    judge(tables, point, math.nan)
     measure_room(tables, point)
     for f in tables.grid.movable:
         least, most = max(point.down[f], task.least[f]), min(point.up[f], task.most[f])
@@ -81,7 +81,6 @@ def begin(task: Task, point: Point, row: Floats) -> bool:
         if least < 0 and task.lowest[f] > -math.inf:
             least = max(least, min(0.0, last_count(tables, point, f, np.nextafter(task.lowest[f], -math.inf)) + 1))
         point.least[f], point.most[f] = least, most
-    return is_approved
 
 
 @inline

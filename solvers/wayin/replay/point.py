@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from wayin.lowering.problem import Problem
-from wayin.native.struct import Bools, Floats, Floats2, Struct
+from wayin.native.struct import Bools, Floats, Floats2, Indices, Struct
 
 
 class Point(Struct):
@@ -31,6 +31,8 @@ class Point(Struct):
     inputs: Floats
     below: Floats  # a layer's inputs
     above: Floats  # and its outputs
+    ranges: Floats2  # by input of a forest: its least and greatest value, and how far its thresholds shift
+    nodes: Indices  # where each tree has got to
     terms: Floats  # of the sum being taken
     steps: Floats2  # of the formula being computed
     truth: Bools  # by gate
@@ -51,6 +53,8 @@ def new_point(problem: Problem) -> Point:
         inputs=np.zeros(inputs),
         below=np.zeros(width),
         above=np.zeros(width),
+        ranges=np.zeros((inputs, 3)),
+        nodes=np.zeros(len(tables.scorer.forest.root) - 1, np.uint32),
         terms=np.zeros(width),
         steps=np.zeros((len(tables.formulas.operator), 4)),
         truth=np.zeros(problem.most_gates, bool),

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from wayin.lowering.scorer import INPUT, LEAF, LEFT, MISSING, RIGHT, Inputs, Members, Scorer, link
+from wayin.lowering.scorer import INPUT, LEAF, LEFT, MISSING, RIGHT, Forest, Inputs, Members, Scorer, link
 from wayin.native.jit import inline, kernel
+from wayin.native.struct import Floats, Floats2, Indices2
 from wayin.replay.floats import exact_sum
 from wayin.replay.point import Point
+
+_LOW, _HIGH, SHIFT = range(3)  # the columns of `Point.ranges`
+_ABREAST = 16
 
 
 @inline
@@ -78,25 +82,56 @@ def _network_sum(scorer: Scorer, point: Point, member: int) -> float:
 
 @kernel
 def _forest_sum(scorer: Scorer, point: Point, member: int) -> float:
-    forest, members, reads, shifts = scorer.forest, scorer.members, point.below, point.above
-    links, values, trees = forest.links, forest.value, len(forest.root) - 1
+    forest, members, nodes, trees = scorer.forest, scorer.members, point.nodes, len(point.nodes)
     for index in range(len(point.inputs)):
-        pinned = members.pinned[member, index]
-        reads[index] = pinned if pinned == pinned else point.inputs[index]
-        shifts[index] = shift_of(scorer, point, member, index)
-    for tree in range(trees):
-        node = np.uint32(forest.root[tree])
-        while links[node, INPUT] != LEAF:
-            value, threshold = reads[links[node, INPUT]], values[node] - shifts[links[node, INPUT]]
-            node = links[
-                node, np.uint32(LEFT + (RIGHT - LEFT) * (value > threshold) + (MISSING - LEFT) * (value != value))
-            ]
-        point.terms[tree] = values[node]
-    if forest.bits:
-        running = forest.base
+        read_range(scorer, point, member, index, point.inputs[index], point.inputs[index])
+    descend(forest, point)
+    if forest.bits == 24:
+        narrow = np.float32(forest.base)
         for tree in range(trees):
-            total = running + point.terms[tree]  # of two float32s, rounding this again is the same as rounding once
-            running = float(np.float32(total)) if forest.bits == 24 else total
-        return running
+            narrow += np.float32(forest.value[nodes[tree]])
+        return float(narrow)
+    running = forest.base
+    for tree in range(trees):
+        point.terms[tree] = forest.value[nodes[tree]]
+        running += point.terms[tree]
     point.terms[trees], point.terms[trees + 1] = forest.base, offset_of(members, member, point.group)
-    return exact_sum(point, trees + 2)
+    return running if forest.bits else exact_sum(point, trees + 2)
+
+
+@inline
+def read_range(scorer: Scorer, point: Point, member: int, index: int, low: float, high: float) -> None:
+    """Tell `step_down` that a member of a forest reads some value in low..high at an input."""
+    pinned = scorer.members.pinned[member, index]
+    ranges = point.ranges
+    ranges[index, _LOW], ranges[index, _HIGH] = (pinned, pinned) if pinned == pinned else (low, high)
+    ranges[index, SHIFT] = shift_of(scorer, point, member, index)
+
+
+@inline
+def step_down(links: Indices2, values: Floats, ranges: Floats2, node: int) -> int:
+    """Return the child that the input's whole range goes to, or else 0, which is no child."""
+    index = links[node, INPUT]
+    if index == LEAF:
+        return 0
+    threshold, low = values[node] - ranges[index, SHIFT], ranges[index, _LOW]
+    if (low > threshold) != (ranges[index, _HIGH] > threshold):  # one test, whose outcome is easy to predict
+        return 0
+    child: int = links[node, np.uint32(LEFT + (RIGHT - LEFT) * (low > threshold) + (MISSING - LEFT) * (low != low))]
+    return child
+
+
+@kernel
+def descend(forest: Forest, point: Point) -> None:
+    """Take each tree as far down as it goes. Several step in turn, so that their waits for memory overlap."""
+    links, values, ranges, nodes = forest.links, forest.value, point.ranges, point.nodes
+    for tree in range(len(nodes)):
+        nodes[tree] = forest.root[tree]
+    for first in range(0, len(nodes), _ABREAST):
+        has_moved = True
+        while has_moved:
+            has_moved = False
+            for tree in range(first, min(first + _ABREAST, len(nodes))):
+                below = step_down(links, values, ranges, nodes[tree])
+                if below:
+                    nodes[tree], has_moved = below, True

@@ -14,9 +14,9 @@ from wayin.replay.point import Point
 
 
 @entry
-def prepare(task: Task, point: Point, row: Floats) -> bool:
-    """Fill `point` with the applicant's own values, room and broken rules, and return whether they are approved."""
-    return begin(task, point, row)
+def prepare(task: Task, point: Point, row: Floats) -> None:
+    """Fill `point` with the applicant's own values, room and broken rules."""
+    begin(task, point, row)
 
 
 def try_plan(task: Task, point: Point, plan: Sequence[float] | Floats) -> tuple[float, float]:

@@ -7,14 +7,14 @@ import math
 import numpy as np
 
 from wayin.engines.search.box import PAID, Box
-from wayin.engines.search.leaves import Leaves, Splits, cell_of
+from wayin.engines.search.leaves import FIRST, LAST, Leaves, Splits, cell_of
 from wayin.lowering.grid import COMPUTED, NUMBER
 from wayin.lowering.task import Task
 from wayin.native.jit import inline, kernel
 from wayin.native.struct import Floats
 from wayin.replay.plans import step_cost
 from wayin.replay.point import Point
-from wayin.replay.values import last_count
+from wayin.replay.values import last_count, value_at
 
 
 @kernel
@@ -30,10 +30,42 @@ def _sort(values: Floats, first: int, end: int) -> None:
 
 
 @inline
+def value_range(task: Task, point: Point, box: Box, f: int) -> tuple[float, float]:
+    """Return the least and greatest value of a number or formula."""
+    if task.tables.grid.kind[f] == COMPUTED:
+        return box.low[f], box.high[f]
+    return value_at(task.tables, point, f, box.low[f]), value_at(task.tables, point, f, box.high[f])
+
+
+@inline
+def _threshold(task: Task, point: Point, splits: Splits, f: int, group: int, position: int) -> float:
+    means, index = task.tables.scorer.members.means, splits.reads[f]
+    return float(splits.threshold[position] - (means[group, index] - means[point.group, index]))
+
+
+@inline
+def _first_from(task: Task, point: Point, splits: Splits, f: int, group: int, value: float) -> int:
+    """Return the position of the first threshold that `value` goes left of."""
+    first, end = splits.start[f], splits.start[f + 1]
+    while first < end:
+        middle = (first + end) // 2
+        first, end = (
+            (first, middle) if value <= _threshold(task, point, splits, f, group, middle) else (middle + 1, end)
+        )
+    return int(first)
+
+
+@inline
+def _within(task: Task, point: Point, box: Box, splits: Splits, f: int, group: int) -> range:
+    """Return the positions of the thresholds that part the box."""
+    low, high = value_range(task, point, box, f)
+    return range(_first_from(task, point, splits, f, group, low), _first_from(task, point, splits, f, group, high))
+
+
+@inline
 def _edge(task: Task, point: Point, splits: Splits, f: int, group: int, position: int) -> float:
     """Return the last count, or value of a formula, that goes left of a threshold."""
-    means, index = task.tables.scorer.members.means, splits.reads[f]
-    threshold: float = splits.threshold[position] - (means[group, index] - means[point.group, index])
+    threshold = _threshold(task, point, splits, f, group, position)
     return threshold if task.tables.grid.kind[f] == COMPUTED else last_count(task.tables, point, f, threshold)
 
 
@@ -48,13 +80,13 @@ def cut_cells(task: Task, point: Point, box: Box, splits: Splits, leaves: Leaves
                 leaves.high[end], end = count, end + 1
         elif not is_constant:
             for group in range(len(leaves.last_left)):
-                for position in range(splits.start[f], splits.start[f + 1]):
+                for position in _within(task, point, box, splits, f, group):
                     edge = _edge(task, point, splits, f, group, position)
-                    if low <= edge < high and (end == first or edge != leaves.high[end - 1]):
+                    if end == first or edge != leaves.high[end - 1]:
                         leaves.high[end], end = edge, end + 1
-                    leaves.last_left[group, position] = first - 1 if edge < low else end - 1 if edge < high else 2**31
+                    leaves.last_left[group, position] = end - 1
             if len(leaves.last_left) > 1:
-                end = _merge_cells(task, point, splits, leaves, f, first, end)
+                end = _merge_cells(task, point, box, splits, leaves, f, first, end)
         leaves.high[end], end = high, end + 1
         leaves.first_cell[f], leaves.end_cell[f] = first, end
         for cell in range(first, end):
@@ -67,7 +99,9 @@ def cut_cells(task: Task, point: Point, box: Box, splits: Splits, leaves: Leaves
 
 
 @kernel
-def _merge_cells(task: Task, point: Point, splits: Splits, leaves: Leaves, f: int, first: int, end: int) -> int:
+def _merge_cells(
+    task: Task, point: Point, box: Box, splits: Splits, leaves: Leaves, f: int, first: int, end: int
+) -> int:
     """Put in order the edges that came from several groups' shifts, and return the end of the distinct ones."""
     _sort(leaves.high, first, end)
     kept = first
@@ -76,7 +110,26 @@ def _merge_cells(task: Task, point: Point, splits: Splits, leaves: Leaves, f: in
             leaves.high[kept], kept = leaves.high[cell], kept + 1
     leaves.first_cell[f], leaves.end_cell[f] = first, kept
     for group in range(len(leaves.last_left)):
-        for position in range(splits.start[f], splits.start[f + 1]):
-            if first <= leaves.last_left[group, position] < 2**31:
-                leaves.last_left[group, position] = cell_of(leaves, f, _edge(task, point, splits, f, group, position))
+        for position in _within(task, point, box, splits, f, group):
+            leaves.last_left[group, position] = cell_of(leaves, f, _edge(task, point, splits, f, group, position))
     return kept
+
+
+@kernel
+def join_cells(task: Task, leaves: Leaves, conditions: int) -> None:
+    """Join the neighbouring cells of a number that no gathered leaf tells apart. In deep trees that is most of them."""
+    grid, joined, table, end = task.tables.grid, leaves.joined, leaves.conditions, 1
+    for f in grid.varying:
+        for cell in range(leaves.first_cell[f], leaves.end_cell[f]):
+            joined[cell] = grid.levels[f] > 0 or cell == leaves.end_cell[f] - 1  # for now: whether an edge follows
+    for at in range(conditions):
+        joined[table[at, FIRST] - 1] = joined[table[at, LAST]] = 1
+    for f in grid.varying:
+        first, is_new = end, True
+        for cell in range(leaves.first_cell[f], leaves.end_cell[f]):
+            leaves.low[end], leaves.high[end] = leaves.low[cell if is_new else end], leaves.high[cell]
+            is_new, joined[cell], leaves.cost[end] = joined[cell] != 0, end, 0.0  # each box prices its own counts
+            end += is_new
+        leaves.first_cell[f], leaves.end_cell[f], end = first, end, end + 1
+    for at in range(conditions):
+        table[at, FIRST], table[at, LAST] = joined[table[at, FIRST]], joined[table[at, LAST]]

@@ -96,7 +96,7 @@ def _shrink(task: Task, search: Search, barred: Bools2) -> None:
 
 
 @kernel
-def climb(task: Task, search: Search, barred: Bools2, moves: int, deadline: float, any_plan: bool) -> None:
+def climb(task: Task, search: Search, barred: Bools2, moves: int) -> None:
     """Change one feature at a time, keeping each change that helps, always below the best plan's cost."""
     goal, actionable, plan, climbed = task.goal, task.tables.grid.actionable, search.plan, search.climbed
     sign = 0.0
@@ -105,7 +105,7 @@ def climb(task: Task, search: Search, barred: Bools2, moves: int, deadline: floa
         sign -= goal.operator[gate] == LOW and search.own_raw > goal.cut[gate]
     met, height, idle, known = -(2**62), 0.0, 0, math.inf
     for move in range(moves if len(plan) else 0):
-        if (any_plan and search.best_cost < math.inf) or (move % 16 == 0 and now() > deadline):
+        if (search.any_plan and search.best_cost < math.inf) or (move % 16 == 0 and now() > search.deadline):
             return
         if search.best_cost < known:
             _shrink(task, search, barred)

@@ -16,7 +16,7 @@ from wayin.engines.search.knapsack import Knapsack, add_group, add_option, pack
 from wayin.engines.search.leaves import FEATURE, FIRST, HOLES, LAST, Leaves, nearest_cell
 from wayin.engines.search.links import line_above_link
 from wayin.engines.search.wood import HIGH, LOW, NEAR, Wood, leaf_at, weight_of
-from wayin.lowering.grid import COMPUTED
+from wayin.lowering.grid import COMPUTED, NUMBER
 from wayin.lowering.task import Task
 from wayin.native.jit import inline, kernel
 from wayin.replay.plans import step_cost
@@ -134,10 +134,14 @@ def bound_forest(task: Task, box: Box, leaves: Leaves, wood: Wood, sack: Knapsac
         near = sack.pick[f] = box.near[f]
         if is_paid:
             add_group(sack, f, False)
-        for cell in range(cells[f, LOW], cells[f, HIGH] + 1):
-            gain += wood.gain[cell]
-            low, high = max(leaves.low[cell], box.low[f]), min(leaves.high[cell], box.high[f])
-            best = max(best, gain)
+        first, last = cells[f, LOW], cells[f, HIGH]
+        is_number = grid.kind[f] == NUMBER
+        while first <= last:  # a run of a number's cells with the same gain is one option
+            gain, end = gain + wood.gain[first], first + 1
+            while end <= last and wood.gain[end] == 0 and is_number:
+                end += 1
+            low, high = max(leaves.low[first], box.low[f]), min(leaves.high[end - 1], box.high[f])
+            best, first = max(best, gain), end
             if is_paid and low <= high:
                 count = min(max(near, low), high)
                 add_option(sack, low, high, count, step_cost(task, f, count) - step_cost(task, f, near), gain)

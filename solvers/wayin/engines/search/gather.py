@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from wayin.engines.search.box import Box
-from wayin.engines.search.cells import cut_cells
+from wayin.engines.search.cells import cut_cells, join_cells, value_range
 from wayin.engines.search.leaves import FEATURE, FIRST, HOLES, LAST, Leaves, Splits, cell_of, nearest_cell
 from wayin.lowering.grid import COMPUTED
-from wayin.lowering.scorer import INPUT, LEAF, LEFT, MISSING, RIGHT
+from wayin.lowering.scorer import INPUT, LEAF, LEFT, RIGHT
 from wayin.lowering.task import Task
 from wayin.native.jit import inline, kernel
 from wayin.replay.point import Point
-from wayin.replay.score import input_at, offset_of, shift_of
+from wayin.replay.score import SHIFT, descend, input_at, offset_of, read_range, step_down
 from wayin.replay.values import value_at
 
 
@@ -29,19 +31,35 @@ def gather_leaves(task: Task, point: Point, box: Box, splits: Splits, leaves: Le
     for member in range(len(members.share)):
         leaves.base[member] = scorer.forest.base + offset_of(members, member, point.group)
         for index in range(len(inputs.feature)):
-            value = input_at(inputs, index, corner_value(task, point, box, inputs.feature[index]))
-            leaves.reads[index] = (
-                value
-                if members.pinned[member, index] != members.pinned[member, index]
-                else members.pinned[member, index]
-            )
+            low, high = _input_range(task, point, box, leaves, index)
+            read_range(scorer, point, member, index, low, high)
+        descend(scorer.forest, point)
         for tree in range(trees):
-            first, before = leaves.count, conditions
-            conditions, holes = _walk(task, point, box, splits, leaves, member, tree, conditions, holes)
+            first, before, node = leaves.count, conditions, point.nodes[tree]
+            if scorer.forest.links[node, INPUT] == LEAF:
+                leaves.base[member] += scorer.forest.value[node]
+                continue
+            conditions, holes = _walk(task, point, box, splits, leaves, member, node, conditions, holes)
             if leaves.count == first + 1:
                 leaves.base[member] += leaves.value[first]
                 leaves.count, conditions = first, before
             _order(leaves, first, member * trees + tree)
+    join_cells(task, leaves, conditions)
+
+
+@inline
+def _input_range(task: Task, point: Point, box: Box, leaves: Leaves, index: int) -> tuple[float, float]:
+    inputs = task.tables.scorer.inputs
+    f = inputs.feature[index]
+    low = high = input_at(inputs, index, corner_value(task, point, box, f))
+    if leaves.end_cell[f] - leaves.first_cell[f] <= 1:
+        return low, high
+    if inputs.start[index] < 0:
+        return value_range(task, point, box, f)
+    for cell in range(leaves.first_cell[f], leaves.end_cell[f]):
+        value = input_at(inputs, index, point.own[f] + leaves.low[cell])
+        low, high = min(low, value), max(high, value)
+    return low, high
 
 
 @inline
@@ -75,29 +93,25 @@ def _walk(
     splits: Splits,
     leaves: Leaves,
     member: int,
-    tree: int,
+    top: int,
     conditions: int,
     holes: int,
 ) -> tuple[int, int]:
-    """Add one tree's leaves. `trail` holds each open split: its node, feature and side, and the old condition."""
+    """Add the leaves below a node. `trail` holds each open split: its node, feature and side, and the old condition."""
     scorer, path, trail = task.tables.scorer, leaves.path, leaves.trail
-    links, values, inputs = scorer.forest.links, scorer.forest.value, scorer.inputs
-    node, depth, spent, spare = scorer.forest.root[tree], 0, 0.0, box.budget - box.base_cost
+    links, values, inputs, ranges = scorer.forest.links, scorer.forest.value, scorer.inputs, point.ranges
+    node, depth, spent, spare = np.uint32(top), 0, 0.0, box.budget - box.base_cost
     while True:
-        if node >= 0 and links[node, INPUT] != LEAF:
-            index = links[node, INPUT]
-            f = inputs.feature[index]
-            if leaves.end_cell[f] - leaves.first_cell[f] <= 1:
-                value, threshold = (
-                    leaves.reads[index],
-                    values[node] - shift_of(scorer, point, member, index),
-                )
-                node = links[node, MISSING if value != value else RIGHT if value > threshold else LEFT]
-                continue
+        below = step_down(links, values, ranges, node)
+        if below:
+            node = np.uint32(below)
+            continue
+        if links[node, INPUT] != LEAF:
+            f = inputs.feature[links[node, INPUT]]
             trail[depth, 0], trail[depth, 1], trail[depth, 2], leaves.spent[depth, 0] = node, f, LEFT, spent
             trail[depth, 3], trail[depth, 4], trail[depth, 5] = path[f, FIRST], path[f, LAST], path[f, HOLES]
             depth += 1
-        elif node >= 0:
+        else:
             conditions = _add_leaf(leaves, values[node], depth, conditions)
         while depth:  # take the next side of the latest split, or else undo it
             parent, f, side = trail[depth - 1, 0], trail[depth - 1, 1], trail[depth - 1, 2]
@@ -109,7 +123,7 @@ def _walk(
             trail[depth - 1, 2] = side + 1
             near, origin = path[f, FEATURE], leaves.first_cell[f]
             if inputs.start[links[parent, INPUT]] >= 0:
-                holes = _keep_levels(task, point, leaves, member, parent, side, holes)
+                holes = _keep_levels(task, point, leaves, parent, side, holes)
             else:
                 edge = leaves.last_left[scorer.members.target[member], splits.position[parent]]
                 path[f, FIRST], path[f, LAST] = (
@@ -126,12 +140,12 @@ def _walk(
 
 
 @kernel
-def _keep_levels(task: Task, point: Point, leaves: Leaves, member: int, node: int, side: int, holes: int) -> int:
+def _keep_levels(task: Task, point: Point, leaves: Leaves, node: int, side: int, holes: int) -> int:
     """Narrow the path's condition on a category to the levels that take one side of a split."""
     scorer, path = task.tables.scorer, leaves.path
     index = scorer.forest.links[node, INPUT]
     f = scorer.inputs.feature[index]
-    threshold = scorer.forest.value[node] - shift_of(scorer, point, member, index)
+    threshold = scorer.forest.value[node] - point.ranges[index, SHIFT]
     origin, old, first, last, kept = leaves.first_cell[f], path[f, HOLES], leaves.end_cell[f], 0, 0
     for cell in range(path[f, FIRST], path[f, LAST] + 1):
         goes_right = input_at(scorer.inputs, index, point.own[f] + leaves.low[cell]) > threshold

@@ -134,19 +134,21 @@ def _drop_dear_counts(task: Task, sack: Knapsack, box: Box, price: float, spare:
         chosen, first, end = sack.chosen[group], sack.start[group], sack.start[group + 1]
         size = options[chosen, COST] + price * abs(options[chosen, GAIN])
         limit = options[chosen, COST] - price * options[chosen, GAIN] + spare + 8 * EPSILON * (size + box.budget)
-        low, high, before = math.inf, -math.inf, 0.0
+        f, low, high, before = sack.feature[group], math.inf, -math.inf, 0.0
+        steps = (1 + 8 * EPSILON) / task.unit[f]  # for each unit of cost
         for option in range(first, end):
             cost, worth = options[option, COST], price * options[option, GAIN]
             excess = cost - worth - 8 * EPSILON * (cost + abs(worth)) - limit
             if excess <= 0:
-                low, high = min(low, options[option, FIRST]), max(high, options[option, LAST])
+                count, reach = options[option, COUNT], np.floor(-excess * steps) if steps < math.inf else math.inf
+                low = min(low, max(options[option, FIRST], count - reach))
+                high = max(high, min(options[option, LAST], count + reach))
             if sack.is_smooth[group] and option > first and (excess <= 0) != (before <= 0):
                 left, right = options[option - 1, COUNT], options[option, COUNT]
                 crossing, blur = left + (right - left) * (before / (before - excess)), 8 * EPSILON * (right - left)
                 blur += EPSILON * abs(crossing)
                 low, high = min(low, np.ceil(crossing - blur)), max(high, np.floor(crossing + blur))
             before = excess
-        f = sack.feature[group]
         narrow(box, f, low, high)
         near = min(max(box.low[f], 0.0), box.high[f])
         box.base_cost += step_cost(task, f, near) - step_cost(task, f, box.near[f])

@@ -35,7 +35,8 @@ class Leaves(Struct):
     low: Floats  # by cell: the counts, or a formula's values, that it holds
     high: Floats
     cost: Floats  # of the cheapest of them
-    last_left: Ints2  # [group shifted to, threshold]: the last cell to go left
+    joined: Indices  # the cell that it becomes part of
+    last_left: Ints2  # [group shifted to, threshold]: the last cell to go left, if the threshold is within the box
 
     count: int
     value: Floats  # by leaf; each tree's are together, highest first
@@ -49,7 +50,6 @@ class Leaves(Struct):
     path: Ints2  # by feature: the condition on the way to the node being visited
     trail: Ints2
     spent: Floats2
-    reads: Floats  # by input: its value, where that cannot change
 
 
 def splits_of(problem: Problem) -> Splits:
@@ -97,6 +97,7 @@ def new_leaves(problem: Problem) -> Leaves:
         low=np.empty(cells),
         high=np.empty(cells),
         cost=np.empty(cells),
+        joined=np.empty(cells, np.uint32),
         last_left=np.empty((groups, len(splits.threshold)), int),
         count=0,
         value=np.empty(leaves),
@@ -109,7 +110,6 @@ def new_leaves(problem: Problem) -> Leaves:
         path=np.zeros((features, 4), int),
         trail=np.zeros((splits.depth + 2, 6), int),
         spent=np.zeros((splits.depth + 2, 1)),
-        reads=np.zeros(len(scorer.inputs.feature)),
     )
 
 

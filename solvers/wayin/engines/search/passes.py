@@ -9,24 +9,25 @@ from numpy.typing import NDArray
 
 from wayin.engines.search.box import lowest_waiting, pop, push
 from wayin.engines.search.breaches import CLOSED, SPLIT
+from wayin.engines.search.budgets import cost_range, first_budget, growth
 from wayin.engines.search.climb import climb
 from wayin.engines.search.goal import measure_needs
 from wayin.engines.search.network import load_applicant, load_weights, measure_error
-from wayin.engines.search.propagate import open_box, propagate
-from wayin.engines.search.relus import fill_row
-from wayin.engines.search.rows import bound_by_row
+from wayin.engines.search.propagate import open_box
 from wayin.engines.search.state import Search, cheaper_than
 from wayin.engines.search.ties import is_linear_exact, linear_spacing
-from wayin.engines.search.units import bound_units
 from wayin.engines.search.visit import visit
 from wayin.lowering.task import Task
 from wayin.native.clock import now
-from wayin.native.jit import entry, kernel
+from wayin.native.jit import entry, inline, kernel
 from wayin.native.struct import Bools, Bools2, Floats, Floats2
-from wayin.replay.plans import begin, step_cost
+from wayin.replay.plans import begin
+from wayin.replay.score import raw_value
 
-_FIRST_TRY = 48  # nodes to spend on a network with no budget; most are done by then
-_FIRST_CLIMB = 64  # the local search runs at this many nodes, and again each time that they have doubled
+_FIRST_TRY = 48  # boxes to spend on a network with no budget; most are done by then
+_FIRST_CLIMB = 128  # the local search runs at this many boxes, and again each time that they have doubled
+_FIRST_POLISH = 512  # until then it runs only if there is no plan yet
+_QUICK_MOVES = 64
 
 
 @entry
@@ -47,113 +48,84 @@ def search_rows(
     if not task.tables.scorer.is_forest:
         load_weights(task, search.net)
         search.spacing = linear_spacing(task, search.net)
+    search.any_plan, search.most_nodes = any_plan, most_nodes
     still_open, started = 0, now()
     for row in range(len(rows)):
         if bound[row] >= cost[row] or (any_plan and cost[row] < math.inf):
             continue
         if seconds[row] > 0 and not stop[0]:
-            search.best_cost, search.random, search.nodes = cost[row], 1, 0
+            search.best_cost, search.deadline = cost[row], started + seconds[row]
             for index in range(plans.shape[1]):
                 search.best[index] = search.climbed[index] = plans[row, index]
-            deadline = started + seconds[row]
-            proved = _solve(task, search, rows[row], barred[row], any_plan, most_nodes, stop, deadline, bound[row])
+            proved = _solve(task, search, rows[row], barred[row], stop, bound[row])
             cost[row], bound[row] = search.best_cost, min(max(bound[row], proved), search.best_cost)
             for index in range(plans.shape[1]):
                 plans[row, index] = search.best[index]
             started = now()
-            seconds[row] = deadline - started
+            seconds[row] = search.deadline - started
         still_open += bound[row] < cost[row] and not (any_plan and cost[row] < math.inf)
     return still_open
 
 
-@kernel
-def _guess_cost(task: Task, search: Search, barred: Bools2) -> float:
-    """Return what a plan would cost if no ReLU ever switched: no bound, but a good first budget."""
-    point, box = search.point, search.box
-    for f in task.tables.grid.movable:
-        box.low[f] = box.high[f] = 0.0
-    box.budget = box.base_cost = 0.0
-    for member in range(len(task.tables.scorer.members.share)):
-        bound_units(task, point, box, search.net, member)
-    open_box(task, point, box)
-    box.budget = math.inf
-    for f in task.tables.grid.actionable:
-        box.low[box.modes + f] = box.high[box.modes + f] if task.tables.grid.effect[f] >= 0 else 0.0
-    if not propagate(task, point, box, barred[:0]) or box.is_in_doubt:
-        return math.inf
-    sign = 1.0 if search.own_raw < box.low[box.score] else -1.0
-    fill_row(task, box, search.net, search.row, sign)
-    need = box.low[box.score] if sign > 0 else -box.high[box.score]
-    return float(box.bound) if bound_by_row(task, point, box, search.row, search.sack, need) else math.inf
-
-
-@kernel
-def _solve(
-    task: Task,
-    search: Search,
-    row: Floats,
-    barred: Bools2,
-    any_plan: bool,
-    most_nodes: int,
-    stop: Bools,
-    deadline: float,
-    proved: float,
-) -> float:
-    """Return a lower bound on the cost of any plan that is cheaper than the best found: infinity if there is none."""
+@inline
+def _start(task: Task, search: Search, row: Floats) -> None:
     point, box, scorer = search.point, search.box, task.tables.scorer
     begin(task, point, row)
-    search.own_raw = point.raw
+    search.own_raw, search.random, search.nodes = raw_value(scorer, point), 1, 0
+    search.next_climb = 8 if search.any_plan else _FIRST_CLIMB
     measure_needs(task, point, box)
     open_box(task, point, box)
-    dearest, cheapest = 0.0, math.inf
-    for f in task.tables.grid.actionable:
-        if point.least[f] < point.most[f]:
-            dearest += step_cost(task, f, max(-point.least[f], point.most[f]))
-            cheapest = min(cheapest, task.unit[f])
     if not scorer.is_forest:
         load_applicant(task, point, search.net)
         size = measure_error(task, point, box, search.net)
         if search.spacing > 0 and is_linear_exact(task, point, size):
             search.net.error = 0.0
 
-    budget, growth, last_effort, next_climb = max(proved, cheapest, dearest / 2048), 2.0, 0, _FIRST_CLIMB
-    if not scorer.is_forest:
-        has_relus = len(scorer.network.width) > 2 and not search.reads_formulas and not any_plan
-        budget = max(proved, 1.25 * _guess_cost(task, search, barred) + 2 * cheapest) if has_relus else math.inf
-    is_first_try = budget == math.inf and not scorer.is_forest
-    if any_plan:
-        is_first_try, budget, next_climb = False, math.inf, 8
-        if scorer.is_forest:
-            climb(task, search, barred, _FIRST_CLIMB, deadline, any_plan)
+
+@kernel
+def _solve(task: Task, search: Search, row: Floats, barred: Bools2, stop: Bools, proved: float) -> float:
+    """Return a lower bound on the cost of any plan that is cheaper than the best found: infinity if there is none."""
+    box, is_forest = search.box, task.tables.scorer.is_forest
+    _start(task, search, row)
+    if search.any_plan and is_forest:
+        climb(task, search, barred, _QUICK_MOVES)
         if search.best_cost < math.inf:
             return proved
-    is_large = scorer.is_forest or len(scorer.network.weights) > 1_000  # else a box is quicker than the clock
+    least, dearest = cost_range(task, search.point)
+    budget, last_effort = max(proved, first_budget(task, search, barred, least)), 0
+    is_first_try = budget == math.inf and not is_forest and not search.any_plan
     while True:
-        is_last = budget >= min(dearest, cheaper_than(task, search.best_cost))
-        open_box(task, point, box)
+        is_last, first_node = budget >= min(dearest, cheaper_than(task, search.best_cost)), search.nodes
+        open_box(task, search.point, box)
         box.budget = cheaper_than(task, search.best_cost) if is_last else budget
-        first_node, skipped, is_finished = search.nodes, math.inf, False
-        while not is_finished:
-            outcome = visit(task, search, barred)
-            search.nodes += 1
-            if outcome == SPLIT and not push(box):
-                outcome, skipped = CLOSED, min(skipped, box.bound)
-            if search.nodes >= next_climb:
-                climb(task, search, barred, next_climb * (1 + (search.best_cost == math.inf)), deadline, any_plan)
-                next_climb *= 2
-            is_finished = (outcome == CLOSED or box.bound > box.budget) and not pop(box)
-            is_late = (search.nodes % 16 == 0 or is_large) and (stop[0] or now() > deadline)
-            is_over = is_late or search.nodes >= most_nodes or (any_plan and search.best_cost < math.inf)
-            if is_over or (is_first_try and search.nodes >= _FIRST_TRY):
-                break
+        is_finished, is_over, unvisited = _run_pass(task, search, barred, stop, _FIRST_TRY if is_first_try else 2**62)
         is_last |= box.budget >= cheaper_than(task, search.best_cost)
-        waiting = skipped if is_finished else min(skipped, box.bound, lowest_waiting(box))
-        proved = max(proved, min(waiting, math.inf if is_last else box.budget))
+        proved = max(proved, min(unvisited, math.inf if is_last else box.budget))
         if (is_finished and is_last) or is_over:
             return proved
-        effort = search.nodes - first_node
         if is_first_try:
-            is_first_try, budget = False, max(proved * 1.25, cheapest, dearest / 2048)
-            continue
-        growth = min(growth * growth, 4.0) if effort < 2 * last_effort or effort < 8 else 1.5
-        budget, last_effort = budget * growth, effort
+            is_first_try, budget = False, max(proved * 1.25, least, dearest / 2048)
+        else:
+            effort = search.nodes - first_node
+            budget, last_effort = budget * growth(effort, last_effort), effort
+
+
+@inline
+def _run_pass(task: Task, search: Search, barred: Bools2, stop: Bools, pause_at: int) -> tuple[bool, bool, float]:
+    """Return whether every box was visited, whether the whole search must end, and the least bound of those left."""
+    box, scorer, skipped = search.box, task.tables.scorer, math.inf
+    is_large = scorer.is_forest or len(scorer.network.weights) > 1_000  # else a box is quicker than the clock
+    while True:
+        outcome = visit(task, search, barred)
+        search.nodes += 1
+        if outcome == SPLIT and not push(box):
+            outcome, skipped = CLOSED, min(skipped, box.bound)
+        if search.nodes >= search.next_climb:
+            search.next_climb *= 2
+            if search.best_cost == math.inf or search.nodes >= _FIRST_POLISH:
+                climb(task, search, barred, 2 * search.nodes if search.best_cost == math.inf else search.nodes // 4)
+        is_finished = (outcome == CLOSED or box.bound > box.budget) and not pop(box)
+        is_late = (search.nodes % 16 == 0 or is_large) and (stop[0] or now() > search.deadline)
+        is_over = is_late or search.nodes >= search.most_nodes or (search.any_plan and search.best_cost < math.inf)
+        if is_finished or is_over or search.nodes >= pause_at:
+            return is_finished, is_over, skipped if is_finished else min(skipped, box.bound, lowest_waiting(box))

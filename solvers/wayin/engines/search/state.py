@@ -31,6 +31,10 @@ class Search(Struct):
     leaves: Leaves
     wood: Wood
 
+    any_plan: bool
+    most_nodes: int
+    deadline: float
+
     own_raw: float
     spacing: float  # of the raw values that plans can give, or at most zero
     reads_formulas: bool  # a network's error then depends on the box
@@ -38,6 +42,7 @@ class Search(Struct):
     best: Floats
     best_cost: float
     climbed: Floats  # where the local search stands
+    next_climb: int
     random: int
     nodes: int
 
@@ -55,6 +60,9 @@ def new_search(problem: Problem) -> Search:
         splits=problem.derived(splits_of),
         leaves=leaves,
         wood=new_wood(problem, leaves),
+        any_plan=False,
+        most_nodes=0,
+        deadline=0.0,
         own_raw=0.0,
         spacing=0.0,
         reads_formulas=bool(np.isin(formulas[grid.varies[formulas]], problem.tables.scorer.inputs.feature).any()),
@@ -62,6 +70,7 @@ def new_search(problem: Problem) -> Search:
         best=best,
         best_cost=math.inf,
         climbed=climbed,
+        next_climb=0,
         random=0,
         nodes=0,
     )

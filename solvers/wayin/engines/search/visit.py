@@ -37,7 +37,7 @@ from wayin.replay.plans import follow_causes, set_plan
 from wayin.replay.score import raw_value
 from wayin.replay.truth import evaluate
 
-_FOREST_TURNS = 5  # of giving out the trees
+_FOREST_TURNS = 3  # of giving out the trees
 _NETWORK_TURNS = 4  # of the lines below the ReLUs
 _CREEPING = 48  # from this depth on, ranges are halved, which bounds the depth
 
