@@ -8,12 +8,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from experiments.boxer_neill.published import PUBLISHED, TABLE_1
 from experiments.boxer_neill.settings import SETTINGS, table_of
-from wayin.audit.figures import table_nine
+from wayin.audit.blocks import Columns
+from wayin.audit.figures import access_figures, nine_columns
+from wayin.audit.grouping import Grouping
 from wayin.engines.protocol import Stop
 from wayin.model.options import Options
+from wayin.native.struct import Floats
 from wayin.recourse.solve import APPROVED, RECOURSE, solve
 from wayin.training import OBJECTIVES, TrainOptions
 from wayin.training.result import trained_model
@@ -34,7 +38,7 @@ class Trial(NamedTuple):
 
 
 def trials(seed: int) -> Iterator[Trial]:
-    """Yield Table 9's 99 trainings, then Table 1's with MINT's divisor, and `full` with our default starts."""
+    """Yield Table 9's 99 trainings, then Table 1's with MINT's divisor, and `full` with `mixed` starts."""
     for name, setting in SETTINGS.items():
         for size in SIZES:
             yield from (Trial(name, size, objective, seed) for objective in OBJECTIVES)
@@ -69,6 +73,17 @@ def options_for(trial: Trial) -> dict[str, Any]:
         "twin_rounding": "stochastic",
         "restarts": 24,
     }
+
+
+def table_nine(
+    status: NDArray[np.uint8], cost: Floats, group: ArrayLike, label: ArrayLike, twin_cost_gap: Floats
+) -> dict[str, float | None]:
+    """Return the ten columns of Table 9. `group` holds codes from 0, and `twin_cost_gap` is NaN where Eq. 6 skips."""
+    codes, labels = np.asarray(group, np.int64), np.asarray(label, np.float64)
+    columns: Columns = {"status": status, "cost": cost, "lower_bound": cost}
+    grouping = Grouping(tuple(map(str, range(codes.max(initial=0) + 1))), codes)
+    overall = access_figures(columns, Grouping.everyone(len(codes)), labels)
+    return nine_columns(overall, access_figures(columns, grouping, labels), twin_cost_gap)
 
 
 def run_trial(trial: Trial, folder: Path) -> dict[str, Any]:

@@ -33,3 +33,7 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'wayin' has no attribute {name!r}")
     return globals().setdefault(name, getattr(importlib.import_module(_HOMES.get(name, "wayin.facade")), name))
+
+
+def __dir__() -> list[str]:
+    return __all__

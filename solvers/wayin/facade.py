@@ -42,8 +42,8 @@ Result = TypeVar("Result")
 class Model:
     """A decision-maker, ready to answer. It never changes, and threads may share it.
 
-    `applicants` is one dict, a list of dicts or a DataFrame. `table` is a DataFrame or the path of a CSV, Excel
-    or Parquet file. Options have the names that they have over HTTP; each method names the class that lists them.
+    `applicants` is one dict, a list of dicts, or a DataFrame of pandas or polars. `table` is a DataFrame or the path
+    of a CSV, Excel or Parquet file. Options have their names over HTTP; each method names the class that lists them.
     """
 
     problem: Problem

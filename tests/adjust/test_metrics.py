@@ -122,7 +122,7 @@ def test_a_baseline_is_not_fitted_to_approve_those_who_default():
         asked = AdjustOptions(method="plain", label="defaulted", **options)
         return decided(adjust(LINEAR, PEOPLE.assign(defaulted=(~approved).astype(int)), asked).problem).approved
 
-    with pytest.raises(InputError, match="would reverse") as refused:
+    with pytest.raises(InputError, match="may be the unfavourable") as refused:
         refitted()
     assert refused.value.field == "favourable"
     assert (refitted(favourable=0) == approved).mean() > 0.9

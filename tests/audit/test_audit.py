@@ -5,10 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import wayin
+from experiments.boxer_neill.trials import table_nine
 from tests.audit import lender
-from wayin import InputError
+from wayin import InputError, example
 from wayin.audit.audit import AuditOptions, audit, check, measure, summarise
-from wayin.audit.figures import table_nine
 from wayin.recourse.solve import STATUSES
 from wayin.tables import as_table, read_table, to_parquet
 
@@ -202,3 +203,13 @@ def test_no_rows_and_too_many_groups_are_refused():
         run(PEOPLE[:0])
     with pytest.raises(InputError, match="3,000 groups"):
         run(lender.applicants(3000).reset_index(), by="index")
+
+
+def test_a_label_is_not_assumed_favourable_against_its_name_and_the_models_decisions():
+    model, people = wayin.load(example.mortgage_document()), example.mortgage_applicants(300)
+    people["defaulted"] = people["outcome"] = (~model.decide(people).approved).astype(int)
+    with pytest.raises(wayin.InputError, match="may be the unfavourable outcome") as caught:
+        model.audit(people, label="defaulted")
+    assert caught.value.field == "favourable"
+    assert [model.audit(people, label="defaulted", favourable=f).overall["balanced_loss"] for f in (0, 1)] == [0, 1]
+    assert any("Check `favourable`" in note for note in model.audit(people, label="outcome").summary["notes"])

@@ -9,6 +9,7 @@ from tests.training.cases import GROUPS, applicants, options
 from wayin.engines.protocol import Stop
 from wayin.tables import as_table
 from wayin.training import OBJECTIVES, Weights
+from wayin.training.logistic import Logistic
 from wayin.training.loss import Judge, gap
 from wayin.training.plan import Loss
 from wayin.training.study import Study
@@ -66,10 +67,10 @@ def test_loss_matches_the_equations(weights):
     frame = applicants(80)
     study = Study(as_table(frame), options(hidden=[3], read_protected=True))
     loss, rng = Loss(beta_fp=5, beta_fn=7, epsilon_corr=0.3, weights=weights), np.random.default_rng(1)
-    baseline = study.inputs.fit_logistic(study.rows, study.labels)
+    baseline = Logistic(study.inputs, study.rows, study.labels).fit()
     for _ in range(3):
         parameters = study.network.like(baseline, rng) + 0.3 * study.network.at_random(rng)
-        terms = Judge.of(study, weights, Stop()).terms(study.network.layers(parameters), study.fitted)
+        terms = Judge(study, study.problem, weights, Stop()).terms(study.network.layers(parameters), study.fitted)
         people = frame.iloc[study.fitted].to_dict("records")
         assert terms.total(loss) == pytest.approx(naive_loss(study.network.classifier(parameters), people, loss))
 
@@ -87,9 +88,9 @@ def test_gap_of_two_groups_is_the_absolute_difference_and_skips_empty_groups():
 
 def test_only_what_the_objective_needs_is_solved():
     study, solves = Study(as_table(applicants()), options()), {}
-    layers = study.network.layers(study.inputs.fit_logistic(study.rows, study.labels))
+    layers = study.network.layers(Logistic(study.inputs, study.rows, study.labels).fit())
     for name in ("balanced_errors", "burden", "full"):
-        judge = Judge.of(study, OBJECTIVES[name], Stop())
+        judge = Judge(study, study.problem, OBJECTIVES[name], Stop())
         denied = round((1 - judge.terms(layers, study.fitted).approval_rate) * len(study.fitted))
         solves[name] = judge.solves
     assert 0 == solves["balanced_errors"] < solves["burden"] == denied < solves["full"]
@@ -99,7 +100,7 @@ def test_only_what_the_objective_needs_is_solved():
 def test_a_warm_start_decides_as_the_baseline(hidden):
     frame = applicants()
     study = Study(as_table(frame), options(hidden=hidden))
-    baseline = study.inputs.fit_logistic(study.rows, study.labels)
+    baseline = Logistic(study.inputs, study.rows, study.labels).fit()
     warm = study.model(study.network, 7 * study.network.like(baseline, np.random.default_rng(0)))
     plain = study.model(study.inputs.network(()), baseline)
     expected = wayin.load(plain.document).decide(frame).approved
@@ -118,4 +119,4 @@ def test_the_baseline_is_balanced_logistic_regression():
     inputs = (terms.to_numpy(float) - network.centre) / network.scale
     reference = LogisticRegression(class_weight="balanced", tol=1e-8).fit(inputs, frame["repaid"])
     expected = [*reference.coef_[0], *reference.intercept_]
-    assert study.inputs.fit_logistic(study.rows, study.labels) == pytest.approx(expected, abs=5e-3)
+    assert Logistic(study.inputs, study.rows, study.labels).fit() == pytest.approx(expected, abs=5e-3)

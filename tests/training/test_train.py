@@ -113,6 +113,42 @@ def test_a_label_may_be_unfavourable():
     assert result.to_json() == train(frame, options()).to_json()
 
 
+@pytest.mark.parametrize("label", ["default_next_month", "IsBad", "two_year_recid", "charged off", "SeriousDlqin2yrs"])
+def test_a_label_that_sounds_adverse_needs_favourable(label):
+    table = as_table(applicants().rename(columns={"repaid": label}))
+    with pytest.raises(InputError, match="nobody wants") as caught:
+        prepare(table, options(label=label))
+    assert caught.value.field == "favourable"
+    plan = through_json(prepare(table, options(label=label, favourable=1)))
+    assert run_restart(table, plan, 0).loss is not None
+
+
+@pytest.mark.parametrize("label", ["no_default", "neverDefaulted", "badge", "good_bad", "y"])
+def test_other_names_need_nothing(label):
+    assert prepare(as_table(applicants().rename(columns={"repaid": label})), options(label=label)).restarts == 4
+
+
+def test_a_label_that_every_action_leads_away_from_needs_favourable():
+    frame = applicants(1500)
+    table = as_table(frame.assign(repaid=1 - frame["repaid"]))
+    with pytest.raises(InputError, match="changes to 'savings' lead away"):
+        prepare(table, options())
+    free = [*FEATURES[:2], FEATURES[2] | {"action": "any"}]
+    assert prepare(table, options(features=free)).restarts == 4
+
+
+def test_steering_lowers_the_loss_that_the_first_restart_starts_from():
+    table = as_table(applicants(1500))
+    steered, mixed = (run_restart(table, prepare(table, options(start=s)), 0) for s in ("steered", "mixed"))
+    assert steered.loss < mixed.loss
+
+
+def test_a_training_that_gains_nothing_says_so():
+    frame = applicants().assign(repaid=lambda frame: (frame["savings"] > 10).astype(int))
+    result = train(frame, options(features=FEATURES[1:2], objective="accuracy"))
+    assert result.held_out_loss == (0, 0) and "nothing better" in result.notes[0]
+
+
 def test_awkward_columns_train():
     frame, rng = applicants(), np.random.default_rng(0)
     frame["debt"] = np.where(rng.random(300) < 0.2, np.nan, 1e9 + rng.integers(0, 50, 300))
@@ -223,4 +259,5 @@ def test_defaults_work_on_adult(shared):
     features = [f | changes.get(f["name"], {}) for f in draft_features(frame, exclude=["high_income", "education"])]
     result = train(frame, options(label="high_income", features=features, restarts=None, epochs=30))
     assert result.held_out.overall["balanced_loss"] < 0.23
-    assert result.held_out.overall["burden"] < result.baseline.overall["burden"]
+    assert result.held_out.overall["burden"] < result.baseline.overall["burden"] - 0.03
+    assert result.held_out_loss[0] < result.held_out_loss[1] and not any("nothing better" in n for n in result.notes)

@@ -18,6 +18,7 @@ from wayin.adjust.baselines import Baseline, refit
 from wayin.audit.audit import few_rows_note
 from wayin.audit.figures import contradicts
 from wayin.audit.grouping import Grouping, protected_feature
+from wayin.audit.polarity import unstated
 from wayin.audit.population import intersection, read_outcomes, read_rows
 from wayin.audit.terms import amended, term_means, with_formulas
 from wayin.errors import InputError, shown
@@ -89,19 +90,16 @@ def adjust(
     sizes = grouping.sizes().tolist()
     groups = [{"values": member, "share": size / len(values)} for member, size in zip(members, sizes, strict=True)]
 
-    if method in ("eco", "cf"):
+    may_be_real, label = document.classifier.link == "identity", None if method in ("eco", "cf") else options.label
+    outcomes = read_outcomes(table, label, options.favourable, may_be_real=may_be_real) if label else None
+    if control:
+        control.raise_if_stopped()
+    if label is None or outcomes is None:
         changes, more = _averaged(base, method, protected, groups, grouping, values)
     else:
-        assert options.label is not None
-        may_be_real = document.classifier.link == "identity"
-        outcomes = read_outcomes(table, options.label, options.favourable, may_be_real=may_be_real)
         is_assumed = "favourable" not in options.model_fields_set and not outcomes.is_real
         if is_assumed and contradicts(decide(base, values).approved, outcomes.values):
-            raise InputError(
-                f"the model approves those whose {shown(options.label)} is 0 more often than the others, so a fit "
-                "that favours 1 would reverse its decisions; give 0, or 1 if that is meant.",
-                "favourable",
-            )
+            raise unstated(label)
         changes, more = refit(base, Baseline(method, protected, members, grouping.codes), values, outcomes, control)
     suffix = f"-{method.replace('_', '-')}"
     name = options.name or document.name[: limits.NAME_LENGTH - len(suffix)] + suffix

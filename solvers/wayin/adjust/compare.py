@@ -69,7 +69,7 @@ def compare(
 ) -> Comparison:
     """Audit each model twice. Progress counts each row twice for each model."""
     table = as_table(table)
-    options, moved = equalised(problems, table, options)
+    options, moved = equalised(problems, table, options, control)
 
     def summarised(problem: Problem) -> Audit:
         return Audit(audit(problem, table, options, control).summary, pd.DataFrame())  # every model's rows may not fit
@@ -84,7 +84,7 @@ def compare(
 
 
 def equalised(
-    problems: Sequence[Problem], table: Table, options: CompareOptions
+    problems: Sequence[Problem], table: Table, options: CompareOptions, control: Control | None = None
 ) -> tuple[CompareOptions, list[Problem]]:
     """Check everything, settle `by`, and bring each model to the common rate. One already there is not copied."""
     if not 0 < len(problems) <= MOST_MODELS:
@@ -96,6 +96,9 @@ def equalised(
             check(problem, table, options)
         except InputError as error:
             raise InputError(f"for {shown(problem.document.name)}, {error.message}", error.field, error.row) from None
+    for problem in problems:
+        if control:
+            control.raise_if_stopped()
         decisions = decide(problem, population_of(problem, table, options).rows)
         wanted = int(decisions.approved.sum()) if wanted is None else wanted
         moved.append(approving(problem, decisions, wanted))

@@ -28,23 +28,26 @@ from wayin.audit.figures import (
 )
 from wayin.audit.grouping import Grouping
 from wayin.audit.options import AuditOptions
+from wayin.audit.polarity import sounds_adverse, unstated
 from wayin.audit.population import Population, check_population
 from wayin.audit.rows import columns_of, in_order, measure, twins_of
 from wayin.audit.segments import segments
 from wayin.audit.terms import with_formulas
 from wayin.audit.twins import unscored_twins
 from wayin.engines.registry import engine_for
-from wayin.errors import shown
+from wayin.errors import InputError, shown
 from wayin.lowering.problem import Problem
 from wayin.lowering.task import task_for
 from wayin.native.struct import Floats
 from wayin.recourse.solve import APPROVED
 from wayin.recourse.spread import Control
+from wayin.replay.decide import decide
 from wayin.tables import Table, as_table
 
 __all__ = ["Audit", "AuditOptions", "audit", "check", "measure", "summarise"]
 
 FEW_ROWS = 30
+_POLARITY_ROWS = 5_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,7 +96,22 @@ def check(problem: Problem, table: Table, options: AuditOptions) -> None:
     """Raise what is wrong with the options or with any cell, without solving."""
     task_for(problem, options)
     engine_for(problem, options.engine)
-    check_population(problem, table, options)
+    population = check_population(problem, table, options)
+    if options.label and "favourable" not in options.model_fields_set:
+        _refuse_if_reversed(problem, population, options.label)
+
+
+def _refuse_if_reversed(problem: Problem, population: Population, label: str) -> None:
+    """A model may truly be worse than a coin toss, so the label's name must point the same way as its decisions."""
+    outcomes, sample = population.outcomes, slice(None, None, len(population.rows) // _POLARITY_ROWS + 1)
+    if outcomes is None or outcomes.is_real or not sounds_adverse(label):
+        return
+    try:
+        is_approved = decide(problem, population.rows[sample]).approved
+    except InputError:
+        return  # measuring names the row that cannot be scored
+    if contradicts(is_approved, outcomes.values[sample]):
+        raise unstated(label)
 
 
 def summarise(

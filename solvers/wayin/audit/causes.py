@@ -16,10 +16,12 @@ from wayin.audit.population import read_rows
 from wayin.errors import InputError, shown
 from wayin.lowering.problem import Problem, lower
 from wayin.model.applicants import Rows
+from wayin.model.cells import are_stuck
 from wayin.model.document import Document
 from wayin.model.features import Category, Number, spelt
 from wayin.model.schema import Schema
 from wayin.native.struct import Floats
+from wayin.recourse.spread import Control
 from wayin.tables import Table, as_table
 
 
@@ -45,19 +47,26 @@ class FittedCauses:
 
 
 def fit_causes(
-    problem: Problem, table: pd.DataFrame | Table | Path | str, causes: Mapping[str, Sequence[str]]
+    problem: Problem,
+    table: pd.DataFrame | Table | Path | str,
+    causes: Mapping[str, Sequence[str]],
+    control: Control | None = None,
 ) -> FittedCauses:
     """Regress each feature on the features or terms that cause it, by least squares with an intercept."""
     graph, document = _Graph.parse({"causes": causes}).causes, problem.document
     rows = read_rows(problem, as_table(table))
-    fits = {name: _fit(document, rows, name, parents) for name, parents in graph.items()}
+    terms, fits = {name: _resolved(document, rows, name, parents) for name, parents in graph.items()}, {}
+    for name in graph:
+        if control:
+            control.raise_if_stopped()
+        fits[name] = _fit(document, rows, name, terms[name])
     written = document.to_json()
     for name, fit in fits.items():
         written["features"][document.positions[name]]["causes"] = fit["causes"]
     return FittedCauses(lower(Document.parse(written)), fits)
 
 
-def _fit(document: Document, rows: Rows, name: str, parents: list[str]) -> dict[str, Any]:
+def _resolved(document: Document, rows: Rows, name: str, parents: list[str]) -> list[str]:
     field = f"causes.{name}"
     feature = document.features[document.position(name, "causes")]
     if not isinstance(feature, Number):
@@ -65,6 +74,13 @@ def _fit(document: Document, rows: Rows, name: str, parents: list[str]) -> dict[
     if not parents or name in parents:
         raise InputError(f"list the other features that cause {shown(name)}.", field)
     terms = list(dict.fromkeys(term for parent in parents for term in _terms(document, rows, parent, field)))
+    for term in terms:
+        document.term(term, field)
+    return terms
+
+
+def _fit(document: Document, rows: Rows, name: str, terms: list[str]) -> dict[str, Any]:
+    field = f"causes.{name}"
     data = np.column_stack([_cells(document, rows, term, field) for term in (name, *terms)])
     data = data[~np.isnan(data).any(axis=1)]
     if (freedom := len(data) - len(terms) - 1) < 1:
@@ -109,7 +125,5 @@ def _terms(document: Document, rows: Rows, parent: str, field: str) -> list[str]
 def _cells(document: Document, rows: Rows, term: str, field: str) -> Floats:
     """Return a term's value in each row, with NaN where it is missing or special."""
     position, level = document.term(term, field)
-    feature, cells = document.features[position], rows[:, position]
-    if isinstance(feature, Number):
-        return np.where(np.isin(cells, feature.special), np.nan, cells)
-    return np.where(cells == len(feature.values), np.nan, cells if level is None else cells == level)
+    cells = rows[:, position]
+    return np.where(are_stuck(document.features[position], cells), np.nan, cells if level is None else cells == level)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -60,11 +61,17 @@ class Counterfactuals:
         categories = (feature.name for feature in document.features if isinstance(feature, Category))
         self._fixed = {name: document.positions[name] for name in categories if name in population.columns}
         is_pinned = np.isin(inputs.feature, [*self._fixed.values(), *(document.positions[f.name] for f in held)])
+        read = {*inputs.feature.tolist(), *problem.tables.scorer.members.group_features.tolist()}
+        self._reads_group = not read.isdisjoint(self._fixed.values())
         self._means, self._offsets = input_means(document, base, groups, inputs, is_pinned)
 
     def as_member(self, group: int) -> Floats:
         """Return f(a, s): only the group changes."""
-        return _predict(self._problem, self._placed(group))
+        return _predict(self._problem, self._placed(group)) if self._reads_group else self._as_they_are
+
+    @cached_property
+    def _as_they_are(self) -> Floats:
+        return _predict(self._problem, self._rows)
 
     def as_if_born(self, group: int) -> Floats:
         """Return f(a, s(a)), where s(a) = s − E[S | own group] + E[S | a]."""
@@ -108,6 +115,6 @@ def _cells(document: Document, population: Population, held: list[Category]) -> 
 
 def _predict(problem: Problem, rows: Rows) -> Floats:
     known, predictions = can_score(problem, rows), np.full(len(rows), np.nan)
-    decisions = decide(problem, rows[known])
+    decisions = decide(problem, rows if known.all() else rows[known])
     predictions[known] = predictions_of(problem.document, decisions.score, decisions.probability)
     return predictions

@@ -11,7 +11,8 @@ import numpy as np
 import scipy
 
 from wayin.audit.grouping import Grouping
-from wayin.native.struct import Bools, Floats, Ints
+from wayin.native.jit import entry
+from wayin.native.struct import Bools, Floats, Floats2, Ints
 
 Pair = tuple[Floats, Floats]
 
@@ -81,15 +82,10 @@ def mean(
     within: tuple[float, float] = (-math.inf, math.inf),
 ) -> Estimate:
     """The mean over the rows `among`, with Student's interval. Each row's true value lies between its `ends`."""
-    codes, count = grouping.codes[among], _tally(grouping, among)
-
-    def moments(of: Floats) -> Pair:
-        some = of[among]
-        centre = per(np.bincount(codes, some, len(count)), count)
-        return centre, np.sqrt(per(np.bincount(codes, (some - centre[codes]) ** 2, len(count)), (count - 1) * count))
-
-    found = moments(values)
-    lower, upper = (found if end is values else moments(end) for end in ends or (values, values))
+    count, centres, squares = _tally(grouping, among), *np.zeros((2, len(grouping), 3))
+    value, low, high = (np.require(of, np.float64, ["C", "W"]) for of in (values, *(ends or (values, values))))
+    _moments(grouping.codes, among, count, value, low, high, centres, squares)
+    found, lower, upper = ((centres[:, at], np.sqrt(per(squares[:, at], (count - 1) * count))) for at in range(3))
 
     def reach(side: int, centre: Floats, error: Floats, miss: float) -> Floats:
         end = centre + (1 - 2 * side) * scipy.special.stdtrit(np.maximum(count - 1, 1), miss) * error
@@ -162,4 +158,31 @@ def _errors(estimate: Estimate, miss: float) -> Pair:
 
 
 def _tally(grouping: Grouping, among: Bools) -> Ints:
-    return np.bincount(grouping.codes[among], minlength=len(grouping))
+    count = np.zeros(len(grouping), np.int64)
+    _count(grouping.codes, among, count)
+    return count
+
+
+@entry
+def _count(codes: Ints, among: Bools, count: Ints) -> None:
+    for row in range(len(codes)):
+        count[codes[row]] += among[row]
+
+
+@entry
+def _moments(
+    codes: Ints, among: Bools, count: Ints, value: Floats, low: Floats, high: Floats, centres: Floats2, squares: Floats2
+) -> None:
+    """Find each group's mean of three figures, then its squared distances from them. Masking would copy each figure."""
+    for row in range(len(codes)):
+        group, cells = codes[row], (value[row], low[row], high[row])
+        for at in range(3):
+            centres[group, at] += cells[at] if among[row] else 0.0
+    for group in range(len(count)):
+        for at in range(3):
+            centres[group, at] /= count[group]
+    for row in range(len(codes)):
+        group, cells = codes[row], (value[row], low[row], high[row])
+        for at in range(3):
+            square = (cells[at] - centres[group, at]) ** 2
+            squares[group, at] += square if among[row] else 0.0

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from wayin.audit.blocks import Columns
 from wayin.audit.estimates import Estimate, Pair, mean, midway, number, share, span, widest
@@ -26,17 +25,6 @@ _GAPS = {
     "false_positive_rate_gap": "false_positive_rate",
     "false_negative_rate_gap": "false_negative_rate",
 }
-
-
-def table_nine(
-    status: NDArray[np.uint8], cost: Floats, group: ArrayLike, label: ArrayLike, twin_cost_gap: Floats
-) -> dict[str, float | None]:
-    """Return the ten columns of Table 9. `group` holds codes from 0, and `twin_cost_gap` is NaN where Eq. 6 skips."""
-    codes, labels = np.asarray(group, np.int64), np.asarray(label, np.float64)
-    columns: Columns = {"status": status, "cost": cost, "lower_bound": cost}
-    grouping = Grouping(tuple(map(str, range(codes.max(initial=0) + 1))), codes)
-    overall = access_figures(columns, Grouping.everyone(len(codes)), labels)
-    return nine_columns(overall, access_figures(columns, grouping, labels), twin_cost_gap)
 
 
 def nine_columns(

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from wayin import limits
 from wayin.errors import InputError, shown, suggestion
@@ -50,3 +51,10 @@ def cell_of(feature: Feature, value: Any) -> float:
 def is_stuck(feature: Feature, cell: float) -> bool:
     """Whether a cell is missing or special."""
     return cell == len(feature.values) if feature.type == "category" else cell != cell or cell in feature.special
+
+
+def are_stuck(feature: Feature, cells: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The same for a column."""
+    if feature.type == "category":
+        return np.asarray(cells == len(feature.values))
+    return np.isnan(cells) | np.isin(cells, feature.special)

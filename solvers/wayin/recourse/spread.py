@@ -9,8 +9,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from wayin.engines.protocol import Stop
-from wayin.errors import Cancelled
+from wayin.errors import Cancelled, InputError, shown
 
 _FIRST_CHUNK = 2
 _LARGEST_CHUNK = 16_384
@@ -25,6 +27,10 @@ class Control:
     threads: int | None = None  # all cores by default
     stop: Stop = field(default_factory=Stop)  # once set, the work raises `Cancelled`
     on_progress: Callable[[int], None] | None = None  # told each count of newly finished rows, from any thread
+
+    def __post_init__(self) -> None:
+        if self.threads is not None and not (isinstance(self.threads, int | np.integer) and self.threads >= 0):
+            raise InputError(f"give a whole number, or None for all cores; got {shown(self.threads)}.", "threads")
 
     def raise_if_stopped(self) -> None:
         if self.stop.is_set():

@@ -1,12 +1,12 @@
-"""Which terms the classifier reads, their values over the rows, and the accuracy-only baseline on them."""
+"""Which terms the classifier reads, and their values over the rows."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import scipy
-from numpy.typing import NDArray
 
 from wayin import limits
 from wayin.errors import InputError
@@ -70,11 +70,8 @@ class Inputs:
         terms, _, _, centre, scale = zip(*self._terms, strict=True)
         return Network(terms, np.array(centre), np.array(scale), hidden)
 
-    def fit_logistic(self, values: Rows, labels: NDArray[np.int8], extra_ridge: Floats | float = 0.0) -> Floats:
-        """Return the parameters of logistic regression with both labels weighted alike and a unit L2 penalty.
-
-        `extra_ridge` penalises each term's weight further, against the mean loss, whose curvature is about 0.2.
-        """
+    def matrix(self, values: Rows) -> tuple[Any, Floats]:
+        """Return the standardised terms as a sparse matrix, and what is still to be taken off each column."""
         cells, holders, shift = [], [], np.zeros(len(self._terms))
         for index, (_, position, level, centre, scale) in enumerate(self._terms):
             column = self._column(values, position)
@@ -86,21 +83,5 @@ class Inputs:
                 cells.append(np.full(len(holders[-1]), 1 / scale))
                 shift[index] = centre / scale
         starts = np.cumsum([0, *map(len, cells)])
-        matrix = scipy.sparse.csc_array(
-            (np.concatenate(cells), np.concatenate(holders), starts), (len(values), len(cells))
-        )
-        signs, shares = 2.0 * labels - 1, 0.5 / np.bincount(labels)[labels]
-        ridge = 1 / len(labels) + extra_ridge
-
-        def log_loss(parameters: Floats) -> tuple[float, Floats]:
-            # No BLAS product here: its rounding would depend on the number of threads.
-            weights = parameters[:-1]
-            margins = signs * (matrix @ weights + (parameters[-1] - (shift * weights).sum()))
-            pulls = -signs * shares * scipy.special.expit(-margins)
-            value = (ridge * weights**2).sum() / 2 - (shares * scipy.special.log_expit(margins)).sum()
-            return value, np.append(matrix.T @ pulls - shift * pulls.sum() + ridge * weights, pulls.sum())
-
-        start = np.zeros(len(cells) + 1)
-        return np.array(
-            scipy.optimize.minimize(log_loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 200}).x
-        )
+        entries = np.concatenate(cells), np.concatenate(holders), starts
+        return scipy.sparse.csc_array(entries, (len(values), len(cells))), shift

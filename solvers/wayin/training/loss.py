@@ -10,10 +10,12 @@ from wayin.audit.twins import burden_of
 from wayin.engines.protocol import TIE, Batch, Progress, Stop
 from wayin.engines.registry import engine_for
 from wayin.errors import Cancelled
+from wayin.lowering.problem import Problem
 from wayin.lowering.task import Task, task_for
 from wayin.model.applicants import Rows
 from wayin.model.options import Options
 from wayin.native.struct import Floats
+from wayin.recourse.codes import off_codes
 from wayin.replay.decide import decide
 from wayin.training.network import Layers
 from wayin.training.objectives import Weights
@@ -40,14 +42,11 @@ class Terms:
 class Judge:
     """Measures classifiers of one shape on a study's rows, and solves only what the weights need. For one thread."""
 
-    def __init__(self, study: Study, task: Task, weights: Weights, stop: Stop) -> None:
-        self._study, self._task, self._weights, self._stop = study, task, weights, stop
-        self._engine = engine_for(task.problem, study.options.engine)
+    def __init__(self, study: Study, problem: Problem, weights: Weights, stop: Stop) -> None:
+        self._study, self._weights, self._stop = study, weights, stop
+        self._task = task_for(off_codes(problem, study.rows), Options())
+        self._engine = engine_for(problem, study.options.engine)
         self.solves = self.cut_short = 0
-
-    @classmethod
-    def of(cls, study: Study, weights: Weights, stop: Stop) -> Judge:
-        return cls(study, task_for(study.problem, Options()), weights, stop)
 
     def terms(self, layers: Layers, picks: Picks) -> Terms:
         study, weights = self._study, self._weights

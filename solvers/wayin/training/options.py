@@ -56,8 +56,8 @@ class TrainOptions(Schema):
     """By default 24, and fewer on large tables."""
     epochs: Count = 30
     """The most passes over the rows in one restart."""
-    start: Literal["mixed", "random"] = "mixed"
-    """`mixed` starts three restarts in four from the baseline. `random` starts all at random, as the paper does."""
+    start: Literal["steered", "mixed", "random"] = "steered"
+    """`random` is the paper's. `mixed` starts most restarts from the baseline, and `steered` first improves on it."""
     twin_rounding: Literal["nearest", "stochastic"] = "nearest"
     """How a twin's effects are rounded while training. The paper's way is `stochastic`."""
 

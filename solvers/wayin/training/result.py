@@ -18,11 +18,14 @@ from wayin.native.struct import Floats
 from wayin.recourse.spread import Control
 from wayin.replay.decide import decide
 from wayin.tables import as_table
+from wayin.training.loss import Judge
+from wayin.training.network import Layers
 from wayin.training.plan import Plan, Restart
 from wayin.training.spsa import usable_approval_rates
 from wayin.training.study import Study
 
 _FIGURES = ("balanced_loss", "approval_rate", "coverage", "mean_cost", "burden", "excess_burden")
+_SAME = 1e-9
 _SLOPES = 0.01, 20.0  # log-odds for each deviation of the score, from labels that are noise to separable ones
 
 
@@ -36,6 +39,8 @@ class Training:
     plan: Plan
     restarts: tuple[Restart, ...]
     training_rows: int
+    held_out_loss: tuple[float, float]
+    """The loss that was trained on, over the held-out rows: the model's, then the baseline's."""
 
     @property
     def document(self) -> Document:
@@ -49,13 +54,21 @@ class Training:
                 f"{cut_short:,} solves reached `time_limit`, and the loss read the best plans found. The same seed "
                 "may therefore give another model; raise `time_limit`, or use fewer units."
             )
+        if self.held_out_loss[0] >= self.held_out_loss[1] - _SAME:
+            notes.append(
+                "Training found nothing better than the accuracy-only baseline: on the held-out rows the loss is "
+                "{:.3f}, and the baseline's is {:.3f}. More rows may help, and a lower `beta_fp` trades more accuracy "
+                "for the objective's other terms.".format(*self.held_out_loss)
+            )
         interval = self.held_out.overall["intervals"]["balanced_loss"]
         if interval and interval[1] >= 0.5:
             notes.append("On the held-out rows the model is not shown to predict the label better than a coin toss.")
         return notes
 
     def __repr__(self) -> str:
-        title = f"Training of {self.document.name!r}, on {self.held_out.summary['rows']:,} held-out rows"
+        options, rows = self.plan.options, self.held_out.summary["rows"]
+        aim = f"to approve those whose {options.label!r} is {options.favourable}"
+        title = f"Training of {self.document.name!r} {aim}, on {rows:,} held-out rows"
         return "\n".join([title, repr(self.to_frame().round(3)), *self.notes])
 
     def to_frame(self) -> pd.DataFrame:
@@ -65,6 +78,7 @@ class Training:
 
     def to_json(self) -> dict[str, Any]:
         options, best = self.plan.options, best_of(self.restarts)
+        losses = dict(zip(("held_out", "baseline_held_out"), self.held_out_loss, strict=True))
         return {
             "model_id": self.document.id,
             "name": self.document.name,
@@ -72,7 +86,7 @@ class Training:
             "hidden": list(options.hidden),
             "seed": options.seed,
             "rows": {"training": self.training_rows, "held_out": self.held_out.summary["rows"]},
-            "loss": {"value": best and best.loss, **self.plan.loss.model_dump()},
+            "loss": {"value": best and best.loss, **losses, **self.plan.loss.model_dump()},
             "restarts": [restart.model_dump(exclude={"parameters"}) for restart in self.restarts],
             "exact": not any(restart.cut_short for restart in self.restarts),
             "figures": {"trained": _main_figures(self.held_out), "baseline": _main_figures(self.baseline)},
@@ -128,9 +142,18 @@ def report(study: Study, plan: Plan, restarts: Sequence[Restart], control: Contr
     options, restarts = plan.options, sorted(restarts, key=lambda restart: restart.index)
     if [restart.index for restart in restarts] != list(range(plan.restarts)):
         raise InputError(f"give each of the plan's {plan.restarts} restarts exactly once.", "restarts")
-    problem, baseline = trained_model(study, restarts), study.model(study.inputs.network(()), np.array(plan.baseline))
+    linear, start = study.inputs.network(()), np.array(plan.baseline)
+    problem, baseline = trained_model(study, restarts), study.model(linear, start)
     table = as_table(study.frame.iloc[study.held_out].assign(**{options.label: study.labels[study.held_out]}))
-    asked = AuditOptions.parse(options.model_dump(include={"label", "by", "lambda_", "engine", "time_limit"}))
+    asked = options.model_dump(include={"label", "by", "lambda_", "engine", "time_limit"}) | {"favourable": 1}
     silent = Control(control.threads, control.stop)  # progress counts restarts, not rows
-    audits = (audit(model, table, asked, silent) for model in (problem, baseline))
-    return Training(problem, next(audits), next(audits), plan, tuple(restarts), len(study.fitted))
+    audits = (audit(model, table, AuditOptions.parse(asked), silent) for model in (problem, baseline))
+
+    def loss_of(shape: Problem, layers: Layers) -> float:
+        return Judge(study, shape, plan.loss.weights, control.stop).terms(layers, study.held_out).total(plan.loss)
+
+    best = best_of(restarts)
+    assert best is not None
+    trained = loss_of(study.problem, study.network.layers(np.array(best.parameters)))
+    losses = trained, loss_of(study.linear_problem, linear.layers(start))
+    return Training(problem, next(audits), next(audits), plan, tuple(restarts), len(study.fitted), losses)

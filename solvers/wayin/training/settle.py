@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from wayin.engines.protocol import Stop
 from wayin.errors import InputError
-from wayin.lowering.task import task_for
-from wayin.model.options import Options
 from wayin.native.struct import Floats
 from wayin.training.loss import Judge
 from wayin.training.objectives import Weights
@@ -25,7 +21,7 @@ _LEAST_SKILL = 0.1
 def settle(study: Study, stop: Stop) -> Plan:
     options = study.options
     weights, notes = _live_weights(study)
-    baseline = study.inputs.fit_logistic(study.rows[study.fitted], study.labels[study.fitted])
+    baseline = study.logistic.fit()
     usual = min(max(_RESTARTS * _ROWS_FOR_ALL_RESTARTS // len(study.fitted), _FEWEST_RESTARTS), _RESTARTS)
     return Plan(
         options=options.model_copy(update={"restarts": options.restarts or usual}),
@@ -58,9 +54,8 @@ def _loss(study: Study, weights: Weights, baseline: Floats, stop: Stop) -> Loss:
     options = study.options
     beta, burden = options.beta_fp or options.beta_fn, options.baseline_burden
     if beta is None or burden is None:
-        linear = study.inputs.network(())
-        judge = Judge(study, task_for(study.model(linear, np.zeros(linear.size)), Options()), weights, stop)
-        terms = judge.terms(linear.layers(baseline), study.fitted)
+        judge = Judge(study, study.linear_problem, weights, stop)
+        terms = judge.terms(study.inputs.network(()).layers(baseline), study.fitted)
         burden = terms.true_negative_burden if burden is None else burden
         skill = max(1 - terms.false_positive_rate - terms.false_negative_rate, _LEAST_SKILL)
         beta = beta or max(_HEADROOM * terms.penalty / skill, _LEAST_BETA)

@@ -6,13 +6,16 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from wayin.audit.grouping import Grouping, GroupOptions, chosen_feature
+from wayin.audit.polarity import sounds_adverse, unstated
 from wayin.audit.twins import Twins
 from wayin.errors import InputError, shown
 from wayin.lowering.problem import Problem, lower
 from wayin.model.applicants import Rows
+from wayin.model.cells import are_stuck
 from wayin.model.document import Document
 from wayin.model.features import Category, Number
 from wayin.native.struct import Floats
@@ -20,12 +23,14 @@ from wayin.replay.decide import decide
 from wayin.replay.twins import twin_rows
 from wayin.tables import Table
 from wayin.training.inputs import Inputs
+from wayin.training.logistic import Logistic
 from wayin.training.network import Network
 from wayin.training.options import TrainOptions
 
 Picks = NDArray[np.intp]
 
 MOST_PARAMETERS = 100_000
+_CLEARLY = 4.0  # standard errors
 _LEAST_OF_A_LABEL = 5
 SPLIT, TWINS, RESTART = range(3)  # the seed's independent streams
 
@@ -41,6 +46,8 @@ class Study:
         self.labels = _labels(table, options)
         self.frame = table.frame(options.features)
         self.rows = decide(blank, blank.read(self.frame)).values
+        if "favourable" not in options.model_fields_set:
+            _refuse_if_reversed(options, self.rows, self.labels)
         self.fitted, self.held_out = _split(self.labels, options.holdout, self.rng(SPLIT))
 
         self.inputs = Inputs(options.features, self.rows[self.fitted], read_protected=options.read_protected)
@@ -55,6 +62,16 @@ class Study:
         grouping = Grouping.by(blank.document, group, self.rows) if group else Grouping.everyone(len(self.rows))
         self.group_count, self.groups = len(grouping), grouping.codes
         self.why_no_twins = Twins.of(self.problem, [group] if group else []).reason
+
+    @cached_property
+    def logistic(self) -> Logistic:
+        return Logistic(self.inputs, self.rows[self.fitted], self.labels[self.fitted])
+
+    @cached_property
+    def linear_problem(self) -> Problem:
+        """A problem of the baseline's shape."""
+        linear = self.inputs.network(())
+        return self.model(linear, np.zeros(linear.size)) if self.options.hidden else self.problem
 
     def rng(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.options.seed, spawn_key=stream))
@@ -81,7 +98,8 @@ class Study:
         columns = np.flatnonzero([isinstance(feature, Number) and bool(feature.causes) for feature in self.features])
         rng = self.rng(TWINS) if self.options.twin_rounding == "stochastic" else None
         levels = (((self.groups + shift) % self.group_count).astype(float) for shift in range(1, self.group_count))
-        return columns, [twin_rows(self.problem, self.rows, self.by, to, rng=rng)[:, columns] for to in levels]
+        # Indexing would give columns in Fortran order, which each batch's `take` would then copy whole.
+        return columns, [twin_rows(self.problem, self.rows, self.by, to, rng=rng).take(columns, 1) for to in levels]
 
 
 def _labels(table: Table, options: TrainOptions) -> NDArray[np.int8]:
@@ -96,6 +114,27 @@ def _labels(table: Table, options: TrainOptions) -> NDArray[np.int8]:
         )
         raise InputError(message, "label")
     return labels if options.favourable else 1 - labels
+
+
+def _refuse_if_reversed(options: TrainOptions, rows: Rows, labels: NDArray[np.int8]) -> None:
+    """A model of the wrong label approves exactly the wrong people, and its figures look as good as the right one's."""
+    if sounds_adverse(options.label):
+        raise unstated(options.label, f"{shown(options.label)} sounds like an outcome that nobody wants")
+    leads = {}  # how clearly each one-way action leads towards the label 1, in standard errors
+    for position, feature in enumerate(options.features):
+        if feature.action in ("increase", "decrease"):
+            known = ~are_stuck(feature, rows[:, position])
+            cells, outcomes = rows[known, position], labels[known]
+            if len(cells) and np.ptp(cells) and np.ptp(outcomes):
+                lead = np.corrcoef(pd.Series(cells).rank(), outcomes)[0, 1] * len(cells) ** 0.5
+                leads[feature.name] = lead if feature.action == "increase" else -lead
+    away = {name: lead**2 for name, lead in leads.items() if lead < -_CLEARLY}
+    towards = sum(lead**2 for lead in leads.values() if lead > _CLEARLY)
+    # One alone may be no action towards approval but a fact of life, as growing older is.
+    is_enough = len(away) >= min(2, sum(feature.actionable for feature in options.features))
+    if is_enough and sum(away.values()) > 4 * towards:
+        names = " and ".join(map(shown, list(away)[:3]))
+        raise unstated(options.label, f"in this table the allowed changes to {names} lead away from the label 1")
 
 
 def _split(labels: NDArray[np.int8], holdout: float, rng: np.random.Generator) -> tuple[Picks, Picks]:

@@ -1,0 +1,30 @@
+"""Signs that a label's 1 is the unfavourable outcome, as in a column such as `defaulted`."""
+
+from __future__ import annotations
+
+import re
+
+from wayin.errors import InputError, shown
+
+_ADVERSE = re.compile(
+    r"\b(default|delinq|arrears|charged? ?off|writ(e|ten) ?off|past ?due|overdue|bankrupt|fraud|recid|reoffen|rearrest"
+    r"|churn|attrit|drop(ped)? ?out|denied|denial|declined|reject|fail|unpaid|bad\b|dlq)"
+)
+_NEGATED = re.compile(r"\b(no|not|non|never|without|free|good)\b")
+
+
+def sounds_adverse(label: str) -> bool:
+    """Whether a column is named, in English, after an outcome that nobody wants."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", label).lower()
+    return bool(_ADVERSE.search(words)) and not _NEGATED.search(words)
+
+
+def unstated(
+    label: str, evidence: str = "the model approves those labelled 0 more often than the others"
+) -> InputError:
+    """Return the refusal to assume that 1 is favourable. It goes away once `favourable` is given, either way."""
+    return InputError(
+        f"{evidence}, so 1 may be the unfavourable outcome; give 0 if those whose {shown(label)} is 0 should be "
+        "approved, and else 1.",
+        "favourable",
+    )
