@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wayin.errors import InputError
+from wayin.lowering.problem import Problem
 from wayin.model.options import Options
 from wayin.recourse.recommend import RecommendOptions, recommend
 from wayin.recourse.spread import Control
@@ -22,6 +23,7 @@ _FEW_APPLICANTS = 2
 _SMALL_BODY_BYTES = 2**14
 _SMALL_MODEL_BYTES = 2**20
 _BRIEF_SECONDS = 0.001
+_REST = 16  # calls; about as many hand-overs to a thread as cost what one failed attempt does
 _PLAIN_OPTIONS = {*Options.model_fields, "plans"}
 
 
@@ -29,6 +31,13 @@ _PLAIN_OPTIONS = {*Options.model_fields, "plans"}
 class _Pool:
     applicants: list[dict[str, Any]] = field(default_factory=list)
     results: Sequence[dict[str, Any]] | None = None
+
+
+@dataclass(slots=True)
+class _Rest:
+    """How many of a model's next calls go straight to a thread, because an attempt ran out of time."""
+
+    calls: int = 0
 
 
 _open: dict[tuple[str, int], _Pool] = {}
@@ -48,6 +57,9 @@ async def recommend_at_once(call: Call[RecommendOptions]) -> dict[str, Any] | No
     options = call.options
     if not is_tiny(call) or options.engine not in ("auto", "search") or options.model_fields_set - _PLAIN_OPTIONS:
         return None
+    if (rest := call.problem.derived(_rest)).calls:
+        rest.calls -= 1
+        return None
     key = (call.version.id, id(options))  # calls that set no option share one object
     pool = _open.get(key) or _open.setdefault(key, _Pool())
     first = len(pool.applicants)
@@ -62,8 +74,15 @@ async def recommend_at_once(call: Call[RecommendOptions]) -> dict[str, Any] | No
         with suppress(InputError):
             brief = _brief(options) if options.model_fields_set else _BRIEF
             pool.results = recommend(call.problem, pool.applicants, brief, Control(threads=1)).to_json()["results"]
-    results = [result for result in pool.results[first : first + len(call.applicants)] if result["exact"]]
-    return {"model_id": call.version.id, "results": results} if len(results) == len(call.applicants) else None
+    results = pool.results[first : first + len(call.applicants)]
+    if not all(result["exact"] for result in results):
+        rest.calls = _REST
+        return None
+    return {"model_id": call.version.id, "results": results} if results else None
+
+
+def _rest(_: Problem) -> _Rest:
+    return _Rest()
 
 
 def _brief(options: RecommendOptions) -> RecommendOptions:
