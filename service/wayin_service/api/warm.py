@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, get_args
 
 import wayin
-from wayin.example import mortgage_document
+from wayin.example import mortgage_applicants, mortgage_document
 from wayin.model.features import Category
 from wayin.model.options import EngineName
 from wayin_service.api import examples
@@ -30,6 +30,7 @@ def warm_solvers() -> None:
     model.check(applicants[:1], examples.PLANS["plans"]).to_json()
     model.coverage(applicants).to_json()
     model.burden(applicants).to_json()
+    model.audit(mortgage_applicants(20))  # for the workers, which share the compiled code
 
 
 def warm_up(store: Store) -> None:
