@@ -128,3 +128,11 @@ def test_parquet_dictionaries_may_differ_between_row_groups():
     cities = pa.array(["b", "a", None, "c"]).dictionary_encode()
     frame = read_table(parquet({"c": cities}, row_group_size=1)).frame([category("c", *"abc", nullable=True)])
     assert frame["c"].cat.codes.tolist() == [1, 0, -1, 2]
+
+
+def test_an_arrow_frame_reads_as_its_pandas_twin():
+    views = pa.array(["own", "rent"], pa.string_view())  # as Polars exports text
+    coded = pa.DictionaryArray.from_arrays(pa.array([1, None], pa.uint32()), views)
+    frame = pa.table({"x": [1.5, float("nan")], "text": views, "coded": coded, "lists": [[1], [2]]})
+    twin = pd.DataFrame({"x": [1.5, None], "text": ["own", "rent"], "coded": ["rent", None]})
+    assert as_table(frame) == as_table(twin)

@@ -51,11 +51,20 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).replace("\u200b", "").replace("\ufeff", "").casefold().split())
 
 
+def is_cell(kind: pa.DataType) -> bool:
+    """Say whether a type can be a feature's value. Lists, structures and raw bytes cannot."""
+    is_opaque = (
+        isinstance(kind, pa.BaseExtensionType) or pa.types.is_fixed_size_binary(kind) or kind == pa.binary_view()
+    )
+    return not (is_opaque or pa.types.is_nested(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind))
+
+
 def plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Return cells in one of a column's four types."""
     kind = cells.type
     if pa.types.is_dictionary(kind):
-        return plain(cells.cast(kind.value_type))
+        values = pa.string() if kind.value_type == pa.string_view() else kind.value_type  # Arrow cannot look views up
+        return plain(cells.cast(pa.dictionary(kind.index_type, values)).cast(values))
     if pa.types.is_floating(kind):
         cells = cells.cast(pa.float64())
         is_nan = pc.is_nan(cells)

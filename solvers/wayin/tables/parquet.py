@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from wayin.errors import InputError
 from wayin.tables import limits
-from wayin.tables.column import plain
+from wayin.tables.column import is_cell, plain
 from wayin.tables.pages import pages
 from wayin.tables.table import STORED_ORIGIN, Origin, Table
 
@@ -39,7 +39,7 @@ def _cells(data: bytes) -> pa.Table:
     metadata = pq.read_metadata(pa.BufferReader(data))
     rows, largest_page = _measured(data, metadata)
     schema = metadata.schema.to_arrow_schema()
-    names = [field.name for field in schema if _is_cell(field.type)]
+    names = [field.name for field in schema if is_cell(field.type)]
     if len(set(names)) < len(names):
         raise InputError("two columns of the Parquet file have the same name; rename one.")
     # As a dictionary, one long text in a million rows can be measured before it is repeated.
@@ -74,12 +74,6 @@ def _measured(data: bytes, metadata: pq.FileMetaData) -> tuple[int, int]:
     limits.check_shape(rows := max((values[at] for at in flat), default=0), width)
     limits.check_size(len(data), unpacked=unpacked, growth=limits.PARQUET_GROWTH)
     return rows, largest_page
-
-
-def _is_cell(kind: pa.DataType) -> bool:
-    """Say whether a type can be a feature's value. Lists, structures and raw bytes cannot."""
-    is_opaque = isinstance(kind, pa.BaseExtensionType) or pa.types.is_fixed_size_binary(kind)
-    return not (is_opaque or pa.types.is_nested(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind))
 
 
 def _in_small_steps(file: pq.ParquetFile, name: str, file_size: int, largest_page: int) -> pa.ChunkedArray:

@@ -9,8 +9,9 @@ import pandas as pd
 import pyarrow as pa
 
 from wayin.errors import InputError, shown
+from wayin.model.applicants import is_arrow_frame
 from wayin.tables import excel, limits, parquet
-from wayin.tables.column import from_series
+from wayin.tables.column import from_series, is_cell, plain
 from wayin.tables.delimited import read_delimited
 from wayin.tables.table import Table
 
@@ -25,15 +26,22 @@ def read_table(source: bytes | Path) -> Table:
 
 
 def as_table(source: pd.DataFrame | Table | Path | str) -> Table:
-    """Return a table from a file's path or a DataFrame, whose rows are numbered from 1 whatever its index."""
+    """Return a table from a file's path, or from a pandas, Polars or Arrow frame.
+
+    A frame's rows are numbered from 1 whatever its index.
+    """
     if isinstance(source, Table):
         return source
     if isinstance(source, Path | str):
         return read_table(Path(source))
-    if not isinstance(source, pd.DataFrame):
+    if isinstance(source, pd.DataFrame):
+        cells = pa.table([from_series(series) for _, series in source.items()], [str(name) for name in source.columns])
+        return Table(cells, np.arange(1, len(source) + 1), "typed")
+    if not is_arrow_frame(source):
         raise InputError(f"a {type(source).__name__} is not a table; pass a pandas DataFrame or a file's path.")
-    cells = pa.table([from_series(series) for _, series in source.items()], [str(name) for name in source.columns])
-    return Table(cells, np.arange(1, len(source) + 1), "typed")
+    frame = pa.table(source)
+    kept = frame.select([at for at, field in enumerate(frame.schema) if is_cell(field.type)])
+    return Table(pa.table(list(map(plain, kept.columns)), kept.column_names), np.arange(1, len(frame) + 1), "typed")
 
 
 def _contents(path: Path) -> bytes:
