@@ -1,6 +1,7 @@
 """Ties, cut-offs a hair from a reachable score, and ranges too long to walk."""
 
 import math
+from itertools import combinations
 
 import pytest
 
@@ -136,3 +137,14 @@ def test_a_running_sum_decides_where_the_exact_one_would_not(precision):
     assert_agrees(document, [{"x": 0}])
     assert actions_of(wayin.load(document).recommend({"x": 0})[0]) == {"x": 5}
     assert_agrees(document | {"classifier": classifier | {"trees": []}}, [{"x": 0}])
+
+
+def test_cpsat_takes_many_products_of_wide_ranges():
+    names = [f"x{index}" for index in range(18)]
+    products = [{"name": f"{a}_{b}", "type": "number", "formula": f"{a} * {b}"} for a, b in combinations(names, 2)]
+    features = [number(name, high=260_000_000) for name in names] + products
+    rules = [f"{product['name']} <= 4e16" for product in products]
+    model = wayin.load(linear(features, dict.fromkeys(names, 1), "score > 3e9", rules=rules))
+    result = model.recommend(dict.fromkeys(names, 10**8), engine="cpsat", time_limit=1)[0]
+    assert result.status in ("recourse", "undecided")
+    assert result.lower_bound <= (3e9 - 18e8 + 1) / 260e6 / 18 * (1 + 1e-12)

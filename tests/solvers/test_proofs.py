@@ -1,5 +1,9 @@
 """Certificates, judged by a checker that shares no code with the solver."""
 
+import os
+import subprocess
+import sys
+
 import dratify
 import pytest
 from pysat.formula import CNF
@@ -78,3 +82,22 @@ def test_a_proof_keeps_to_its_limits(monkeypatch):
     monkeypatch.setattr(proof, "LARGEST", 100)
     with pytest.raises(wayin.InputError, match="too large"):
         certified("linear")
+
+
+def test_an_abandoned_proof_writes_to_no_other_file(tmp_path):
+    script = """
+from tests.solvers.test_proofs import *
+set_budget, slices = Solver.conf_budget, iter(range(2))
+def run_out(solver, conflicts):
+    if next(slices, None) is None:
+        raise proof.OutOfTime
+    set_budget(solver, 1)
+Solver.conf_budget = run_out
+with pytest.raises(wayin.InputError, match="no proof was found"):
+    certified("linear")
+for number in range(4):
+    os.open(f"{sys.argv[1]}/{number}", os.O_WRONLY | os.O_CREAT)
+"""
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-c", script, tmp_path], env=environment, check=True)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b""] * 4

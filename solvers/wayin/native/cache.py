@@ -15,6 +15,7 @@ import numba
 import platformdirs
 from numba.core.caching import UserWideCacheLocator
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 
 from wayin.errors import WayinError
 
@@ -59,5 +60,10 @@ def compiled_once(make: Callable[[], Any], function: Callable[..., Any]) -> Any:
             fcntl.flock(lock, fcntl.LOCK_EX)
             return compile_or_load(signature)
 
-    dispatcher.compile = in_turn
+    def load_only(signature: Any, context: Any) -> Any:
+        """Numba would first import all that it needs to compile, which is a sixth of a command's start-up."""
+        rtsys.initialize(context)
+        return dispatcher._cache._load_overload(signature, context)
+
+    dispatcher.compile, dispatcher._cache.load_overload = in_turn, load_only
     return dispatcher

@@ -49,7 +49,8 @@ class _Solver:
     def __init__(self, instance: Instance, clock: Clock, any_plan: bool) -> None:
         self._translation, self._clock = Translation(instance.program, instance.objective), clock
         self._parameters = cp.SatParameters()
-        self._parameters.parse_text_format(_PARAMETERS)
+        if not self._parameters.parse_text_format(_PARAMETERS):
+            raise RuntimeError("This version of OR-Tools lacks a parameter that Wayin's proofs rest on.")
         self._parameters.stop_after_first_solution = any_plan
         self._running: cp.SolveWrapper | None = None
         self._stalls = 0  # runs that used up their share of work

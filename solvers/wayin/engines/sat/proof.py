@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
+import pysolvers
 from numpy.typing import NDArray
 from pysat.solvers import Solver
 
@@ -57,9 +59,20 @@ def certify(task: Task, row: NDArray[np.float64], *, below: float | None, second
         raise InputError(f"no proof was found in {seconds:g} seconds; allow more time.", "time_limit") from None
 
 
+@contextmanager
+def _cadical() -> Iterator[Solver]:
+    with Solver("cadical153", with_proof=True) as backend:
+        try:
+            yield backend
+        except pysolvers.error:  # it handles Ctrl-C itself while it solves
+            raise KeyboardInterrupt from None
+        finally:  # python-sat closes the descriptor alone, and libc would later write to whatever had its number
+            pysolvers.flushpr(backend.solver.prfp)
+
+
 def _refute(instance: Instance, below: float | None, clock: Clock) -> tuple[bytes, bytes]:
     """Solve the finished formula afresh, with no assumptions, on a solver that writes its proof down."""
-    with Solver("cadical153", with_proof=True) as backend:
+    with _cadical() as backend:
         text, count = bytearray(), 0
 
         def check_limits() -> None:

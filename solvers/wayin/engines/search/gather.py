@@ -102,7 +102,7 @@ def _walk(
     links, values, inputs, ranges = scorer.forest.links, scorer.forest.value, scorer.inputs, point.ranges
     node, depth, spent, spare = np.uint32(top), 0, 0.0, box.budget - box.base_cost
     while True:
-        below = step_down(links, values, ranges, node)
+        below = step_down(links, values, ranges, int(node))
         if below:
             node = np.uint32(below)
             continue

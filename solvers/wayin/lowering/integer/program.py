@@ -14,7 +14,7 @@ from wayin.lowering.integer.sums import ONE, ZERO, Sum, Terms, mix
 
 TRUE, FALSE = 1, -1
 WORD = 58  # rounded rows stay within this many bits, which leaves a 64-bit solver room to add them
-_DIGIT = 28  # bits in a factor of a product
+_DIGIT = 22  # bits in a factor of a product; CP-SAT wants all variables' ranges together to fit 63 bits
 
 
 class Clause(NamedTuple):
