@@ -2,6 +2,7 @@
 
 import statistics
 import sys
+import tempfile
 import time
 from collections import Counter
 
@@ -10,6 +11,8 @@ import numpy as np
 from benchmarks.cases import Case, credit, german, scorecard
 from benchmarks.families import FAMILIES, linear_family
 from benchmarks.harness import duration, figure, heading, target
+from benchmarks.http import drive, wire
+from tests.service.server import Server
 
 
 class Run:
@@ -48,11 +51,21 @@ def boosted() -> None:
         case = credit(kind, 500, 6)
         heading(case.name)
         target("share proved", (run := Run(case, 300).show("auto")).proved, at_least=0.99)
-        cpsat = Run(case, 7, "cpsat", 3).show("cpsat, with 3 s")
-        target(
-            "cpsat ÷ auto on those applicants, medians", cpsat.median / statistics.median(run.times[:7]), at_least=100
-        )
+        over_http(case)
         target("recommendations ÷ coverage, means", run.mean / Run(case, 300, call="coverage").mean, at_least=1)
+
+
+def over_http(case: Case, count: int = 61) -> None:
+    """Send one applicant in each request. The median is below `cpsat`'s time limit, so the limit does not shape it."""
+    with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
+        model = server.http.post("/v1/models", json=case.model.document.to_json()).json()["id"]
+        path, people, medians = f"/v1/models/{model}/recommendations", case.denied(count + 5).to_dict("records"), {}
+        for engine in ("auto", "cpsat"):
+            requests = [wire("", path, {"applicants": [one], "engine": engine, "time_limit": 1}) for one in people]
+            drive(server, requests[count:])  # others than those timed
+            medians[engine] = statistics.median(drive(server, requests[:count]))
+            figure(f"{engine} over HTTP, median of {count}", duration(medians[engine]))
+    target("cpsat ÷ auto", medians["cpsat"] / medians["auto"], at_least=100)
 
 
 def strict() -> None:

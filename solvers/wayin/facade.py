@@ -22,7 +22,7 @@ from wayin.audit.coverage import Coverage, CoverageOptions, coverage
 from wayin.audit.options import AuditOptions
 from wayin.errors import InputError
 from wayin.lowering.problem import Problem, lower
-from wayin.model.applicants import Applicants
+from wayin.model.applicants import Applicants, index_of
 from wayin.model.document import Document
 from wayin.model.options import Options
 from wayin.recourse.certify import Certified, certify
@@ -69,7 +69,7 @@ class Model:
 
     def decide(self, applicants: Applicants) -> Decisions:
         """Score and decide, with no solving."""
-        return decide(self.problem, self.problem.read(applicants))
+        return decide(self.problem, self.problem.read(applicants), index_of(applicants))
 
     def recommend(self, applicants: Applicants, *, control: Control | None = None, **options: Any) -> Recommendations:
         """Find each denied applicant's cheapest plan, or prove that there is none. See `RecommendOptions`."""

@@ -122,6 +122,7 @@ def test_frames_of_any_dtype_read_like_dicts():
     dicts = [{"income": None, "home": "rent"}, {"income": np.int32(60), "home": np.str_("own")}]
     forms = [frame, frame.astype(object), frame.convert_dtypes(dtype_backend="pyarrow"), dicts]
     assert [model.decide(form).score.tolist() for form in forms] == [[7, 62]] * 4
+    assert model.decide(frame[1:]).to_frame().index.tolist() == [1]
     assert len(model.recommend(frame[:0]).to_frame()) == len(model.recommend([])) == 0
 
 

@@ -13,7 +13,8 @@ from wayin.native.compiler import KernelCompiler
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-_INNER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+# Left unset, `forceinline` is inherited from the first caller, and one giant function takes minutes to compile.
+_INNER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": False}
 _KERNEL = _INNER | {"_nrt": False, "pipeline_class": KernelCompiler}
 
 
@@ -30,7 +31,7 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a small kernel into its callers."""
-    return cast(Function, numba.njit(function, forceinline=True, **_KERNEL))
+    return cast(Function, numba.njit(function, **_KERNEL | {"forceinline": True}))
 
 
 def summing(function: Function) -> Function:

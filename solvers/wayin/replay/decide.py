@@ -29,19 +29,21 @@ class Decisions:
     probability: Floats
     broken: Bools2  # [applicant, rule]
     values: Rows  # the applicants' rows, with formulas computed
+    index: pd.Index | None  # of the applicants, if they came with one
 
     def __len__(self) -> int:
         return len(self.approved)
 
     def to_frame(self) -> pd.DataFrame:
-        return pd.DataFrame({"approved": self.approved, "score": self.score, "probability": self.probability})
+        columns = {"approved": self.approved, "score": self.score, "probability": self.probability}
+        return pd.DataFrame(columns, index=self.index)
 
     def to_json(self) -> list[dict[str, Any]]:
         rows = zip(self.approved.tolist(), self.score.tolist(), self.probability.tolist(), strict=True)
         return [{"approved": approved, "score": score, "probability": chance} for approved, score, chance in rows]
 
 
-def decide(problem: Problem, rows: Rows) -> Decisions:
+def decide(problem: Problem, rows: Rows, index: pd.Index | None = None) -> Decisions:
     count = len(rows)
     values = rows.copy() if len(problem.tables.formulas.feature) else np.ascontiguousarray(rows)
     approved, broken = np.empty(count, np.bool_), np.empty((count, len(problem.rules)), np.bool_)
@@ -50,7 +52,7 @@ def decide(problem: Problem, rows: Rows) -> Decisions:
         row = _decide(problem.tables, point, values, approved, score, probability, broken)
     if row < count:
         raise _unscorable(problem, rows, row)
-    return Decisions(approved, score, probability, broken, values)
+    return Decisions(approved, score, probability, broken, values, index)
 
 
 def _unscorable(problem: Problem, rows: Rows, row: int) -> InputError:

@@ -23,6 +23,7 @@ class Splits(Struct):
     threshold: Floats
     reads: Ints  # by feature: its input, if it has thresholds
     position: Indices  # by node: its place in `threshold`
+    forks: int  # the splits on features that vary, in the mean tree
     leaves: int
     depth: int
     conditions: int  # at most, over all leaves
@@ -58,6 +59,7 @@ def splits_of(problem: Problem) -> Splits:
     nodes = np.flatnonzero(links[:, INPUT] != LEAF)
     feature = inputs.feature[links[nodes, INPUT]]
     holes = 2 * int((grid.levels[feature] * grid.varies[feature]).sum())
+    forks = int(grid.varies[feature].sum()) // max(len(scorer.forest.root) - 1, 1)
     is_cut = grid.varies[feature] & (grid.levels[feature] == 0)
     nodes, feature = nodes[is_cut], feature[is_cut]
     order = np.lexsort((scorer.forest.value[nodes], feature))
@@ -80,6 +82,7 @@ def splits_of(problem: Problem) -> Splits:
         threshold=threshold[is_new],
         reads=reads,
         position=position,
+        forks=forks,
         leaves=leaves,
         depth=depth,
         conditions=conditions,

@@ -27,7 +27,6 @@ from wayin.replay.score import raw_value
 _FIRST_TRY = 48  # boxes to spend on a network with no budget; most are done by then
 _FIRST_CLIMB = 128  # the local search runs at this many boxes, and again each time that they have doubled
 _FIRST_POLISH = 512  # until then it runs only if there is no plan yet
-_QUICK_MOVES = 64
 
 
 @entry
@@ -87,8 +86,8 @@ def _solve(task: Task, search: Search, row: Floats, barred: Bools2, stop: Bools,
     """Return a lower bound on the cost of any plan that is cheaper than the best found: infinity if there is none."""
     box, is_forest = search.box, task.tables.scorer.is_forest
     _start(task, search, row)
-    if search.any_plan and is_forest:
-        climb(task, search, barred, _QUICK_MOVES)
+    if search.any_plan and is_forest:  # try moves for about as long as it would take to list every leaf in reach
+        climb(task, search, barred, 2 * search.splits.forks + 2)
         if search.best_cost < math.inf:
             return proved
     least, dearest = cost_range(task, search.point)
@@ -110,7 +109,7 @@ def _solve(task: Task, search: Search, row: Floats, barred: Bools2, stop: Bools,
             budget, last_effort = budget * growth(effort, last_effort), effort
 
 
-@inline
+@kernel
 def _run_pass(task: Task, search: Search, barred: Bools2, stop: Bools, pause_at: int) -> tuple[bool, bool, float]:
     """Return whether every box was visited, whether the whole search must end, and the least bound of those left."""
     box, scorer, skipped = search.box, task.tables.scorer, math.inf
