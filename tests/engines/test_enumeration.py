@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import wayin
@@ -15,6 +15,7 @@ from tests.engines.agreement import assert_agrees
 from tests.engines.random_models import KINDS, random_case
 
 SEEDS = st.integers(0, 2**32)
+UNSHRUNK = settings(phases=[Phase.generate])  # a smaller seed is no simpler
 
 
 def requests(rng):
@@ -22,7 +23,7 @@ def requests(rng):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@settings(max_examples=10)
+@settings(UNSHRUNK, max_examples=10)
 @given(seed=SEEDS)
 def test_every_engine_equals_enumeration(kind, seed):
     rng = random.Random(seed)
@@ -31,7 +32,7 @@ def test_every_engine_equals_enumeration(kind, seed):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@settings(max_examples=30)
+@settings(UNSHRUNK, max_examples=30)
 @given(seed=SEEDS)
 def test_search_equals_enumeration_on_more_models(kind, seed):
     rng = random.Random(seed)
@@ -40,7 +41,7 @@ def test_search_equals_enumeration_on_more_models(kind, seed):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@settings(max_examples=15)
+@settings(UNSHRUNK, max_examples=15)
 @given(seed=SEEDS)
 def test_search_and_cpsat_never_contradict_each_other_on_wide_ranges(kind, seed):
     rng = random.Random(seed)

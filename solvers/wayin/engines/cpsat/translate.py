@@ -11,7 +11,7 @@ from wayin.lowering.integer.sums import Terms
 
 _ROW_LIMIT = 1 << WORD + 1
 _LIMB = 24
-_WIDE = 100  # steps in an action
+_WIDE = 100  # values of an action or a product
 _CHUNK = 2_000  # lines parsed at once; the parser holds the GIL
 
 
@@ -23,7 +23,7 @@ class Translation:
         self._model = cp.CpModelProto()
         self._lines: list[str] = []
         self._variables = self._statements = 0
-        self.is_wide = any(program.high[variable] > _WIDE for variable in objective)
+        self.is_wide = any(program.high[variable] > _WIDE for variable in (*objective, *program.products))
 
     def model(self, high: int, *, halves: bool) -> cp.CpModelProto:
         """Catch up with the program, and keep the objective at or below `high`."""

@@ -12,13 +12,14 @@ import numpy as np
 from wayin.lowering.integer.program import FALSE, TRUE, Clause, ExactlyOne, indicator, is_true
 from wayin.lowering.integer.score import NARROW, Cutoff, Near, Score
 from wayin.lowering.integer.state import Cells, Ratio, State
-from wayin.lowering.integer.sums import ONE, Sum, mix, rounding_edge
+from wayin.lowering.integer.sums import ONE, mix, rounding_edge
 from wayin.lowering.problem import Problem
 from wayin.lowering.running import drift
 from wayin.lowering.scorer import INPUT, LEAF
 
 # What is left of a tree: a leaf's value, or a feature, the cells that go left, and both sides.
 Pruned = float | tuple[int, int, "Pruned", "Pruned"]
+Leaves = list[tuple[float, int]]  # of one tree: each value, and the literal for reaching it
 
 
 def thresholds_of(problem: Problem) -> dict[int, list[float]]:
@@ -32,36 +33,40 @@ def thresholds_of(problem: Problem) -> dict[int, list[float]]:
 
 class ForestScore(Score):
     def __init__(self, state: State, thresholds: dict[int, list[float]], budget: float, guard: int) -> None:
-        super().__init__(state, _lower_forest(state, thresholds, budget), NARROW + guard)
+        forest, self._trees = state.tables.scorer.forest, _lower_trees(state, thresholds, budget)
+        sums = (mix((value, indicator(literal)) for value, literal in leaves) for leaves in self._trees)
+        total = mix([(forest.base, ONE), *((1, each) for each in sums)])
+        error = drift(forest, [min(leaves)[0] for leaves in self._trees], [max(leaves)[0] for leaves in self._trees])
+        super().__init__(state, Near(total, error), NARROW + guard)
 
     def refute(self, cutoff: Cutoff, literal: int, values: Sequence[int], inputs: Sequence[float]) -> bool:
-        """Where only the drift of a running sum is to blame, rule out just these leaves."""
+        """Where only the drift of a running sum is to blame, some tree must do better: rounding keeps order."""
         if not super().refute(cutoff, literal, values, inputs):
-            self.program.clause(-literal, *(-v if is_true(v, values) else v for v in self.raw.value.terms))
+            better = []
+            for leaves in self._trees:
+                reached = next(value for value, leaf in leaves if is_true(leaf, values))
+                better += [leaf for value, leaf in leaves if cutoff.sign * value > cutoff.sign * reached]
+            self.program.clause(-literal, *better)
         return True
 
 
-def _lower_forest(state: State, thresholds: dict[int, list[float]], budget: float) -> Near:
+def _lower_trees(state: State, thresholds: dict[int, list[float]], budget: float) -> list[Leaves]:
     tables, program = state.tables, state.program
     for feature in thresholds.keys() & tables.formulas.exact.keys():
         if tables.grid.varies[feature] and state.present(feature) != FALSE:
             state.cells[feature] = _formula_cells(state, state.formula(feature), thresholds[feature])
-    forest, pruner = tables.scorer.forest, _Pruner(state, budget * (1 + 1e-9))
-    parts: list[tuple[float, Sum]] = [(forest.base, ONE)]
-    lows, highs = [], []
-    for root in forest.root[:-1].tolist():
+    pruner, trees = _Pruner(state, budget * (1 + 1e-9)), []
+    for root in tables.scorer.forest.root[:-1].tolist():
         program.tick()
-        leaves: list[tuple[float, int]] = []
+        leaves: Leaves = []
         _flow(state, pruner.prune(root, 0.0), TRUE, leaves)
         if len(leaves) > 1:
             program.note_group([literal for _, literal in leaves])
-        parts.append((1, mix((value, indicator(literal)) for value, literal in leaves)))
-        lows.append(min(leaves)[0])
-        highs.append(max(leaves)[0])
-    return Near(mix(parts), drift(forest, lows, highs))
+        trees.append(leaves)
+    return trees
 
 
-def _flow(state: State, node: Pruned, reached: int, leaves: list[tuple[float, int]]) -> None:
+def _flow(state: State, node: Pruned, reached: int, leaves: Leaves) -> None:
     if isinstance(node, float):
         leaves.append((node, reached))
         return

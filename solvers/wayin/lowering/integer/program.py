@@ -14,7 +14,8 @@ from wayin.lowering.integer.sums import ONE, ZERO, Sum, Terms, mix
 
 TRUE, FALSE = 1, -1
 WORD = 58  # rounded rows stay within this many bits, which leaves a 64-bit solver room to add them
-_DIGIT = 22  # bits in a factor of a product; CP-SAT wants all variables' ranges together to fit 63 bits
+# Bits in a factor of a product. CP-SAT does best with few digits, but wants all ranges together to fit 63 bits.
+_DIGIT, _WIDE_PRODUCTS, _SHORT_DIGIT = 28, 32, 22
 
 
 class Clause(NamedTuple):
@@ -69,6 +70,7 @@ class Program:
         self.low, self.high = [0, 1], [0, 1]  # by variable
         self.statements: list[Statement] = []
         self.group: dict[int, tuple[int, int]] = {}  # variable → (first, count) of a set in which exactly one is 1
+        self.products: list[int] = []  # the variables that hold one
         self.facts = {TRUE}  # literals that stand alone in a clause
 
     def add(self, statement: Statement) -> None:
@@ -192,17 +194,19 @@ class Program:
         for left_place, a in left_digits:
             for right_place, b in right_digits:
                 self.add(Product(target := self.variable(0, self.high[a] * self.high[b]), a, b))
+                self.products.append(target)
                 parts.append((left_place * right_place, Sum({target: 1})))
         return mix(parts)
 
     def _digits(self, value: Sum) -> tuple[Fraction, list[tuple[Fraction, int]]]:
         """Write a sum as its least value plus Σ place × digit."""
-        if all(self.high[v] < 1 << _DIGIT for v in value.terms) and len(value.terms) <= 2:
+        bits = _DIGIT if len(self.products) < _WIDE_PRODUCTS else _SHORT_DIGIT
+        if all(self.high[v] < 1 << bits for v in value.terms) and len(value.terms) <= 2:
             return value.offset, [(Fraction(c, value.denominator), v) for v, c in value.terms.items()]
         common, (low, high) = math.gcd(*value.terms.values()), self.span(value.terms)
         width = (high - low) // common
-        shifts = range(0, width.bit_length(), _DIGIT)
-        digits = {self.variable(0, min(width >> shift, (1 << _DIGIT) - 1)): common << shift for shift in shifts}
+        shifts = range(0, width.bit_length(), bits)
+        digits = {self.variable(0, min(width >> shift, (1 << bits) - 1)): common << shift for shift in shifts}
         self.between(Sum(value.terms) - Sum(digits), low, low)
         places = [(Fraction(place, value.denominator), digit) for digit, place in digits.items()]
         return Fraction(low + value.constant, value.denominator), places
