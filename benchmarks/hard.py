@@ -59,13 +59,18 @@ def over_http(case: Case, count: int = 61) -> None:
     """Send one applicant in each request. The median is below `cpsat`'s time limit, so the limit does not shape it."""
     with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
         model = server.http.post("/v1/models", json=case.model.document.to_json()).json()["id"]
-        path, people, medians = f"/v1/models/{model}/recommendations", case.denied(count + 5).to_dict("records"), {}
+        path, people = f"/v1/models/{model}/recommendations", case.denied(count + 5).to_dict("records")
+        medians, batches = {}, {}
         for engine in ("auto", "cpsat"):
             requests = [wire("", path, {"applicants": [one], "engine": engine, "time_limit": 1}) for one in people]
             drive(server, requests[count:])  # others than those timed
             medians[engine] = statistics.median(drive(server, requests[:count]))
             figure(f"{engine} over HTTP, median of {count}", duration(medians[engine]))
-    target("cpsat ÷ auto", medians["cpsat"] / medians["auto"], at_least=100)
+            batch = wire("", path, {"applicants": people[:count], "engine": engine, "time_limit": 1})
+            (batches[engine],) = drive(server, [batch])
+            figure("and all of them in one request", duration(batches[engine]))
+    target("cpsat ÷ auto, medians", medians["cpsat"] / medians["auto"], at_least=100)
+    figure("cpsat ÷ auto in one request, where cpsat leaves some unproved", round(batches["cpsat"] / batches["auto"]))
 
 
 def strict() -> None:

@@ -1,6 +1,8 @@
 import pytest
 
+from tests.engines.agreement import ENGINES
 
-@pytest.fixture(params=["search", "cpsat", "sat", "auto"])
+
+@pytest.fixture(params=ENGINES)
 def engine(request):
     return request.param

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from wayin.lowering.problem import Problem
 from wayin.lowering.task import Task
 from wayin.model.applicants import Rows
+from wayin.model.options import EngineName
 from wayin.native.struct import Bools, Floats, Floats2
 
-NAMES = ("search", "cpsat", "sat")
+NAMES: tuple[str, ...] = tuple(name for name in get_args(EngineName) if name != "auto")
 TIE = 2.0**-45  # costs this close, relatively, differ only by float rounding
 _COST_IF_OPEN = np.array([0.0, np.inf])
 

@@ -24,7 +24,7 @@ from wayin.errors import WayinError
 def _folder(package: Path) -> Path:
     """Name the cache after all that can be compiled in, since Numba notices an edit only in a function's own file."""
     folders = {package, *(Path(__file__).parents[1] / name for name in ("native", "lowering", "replay"))}
-    sources = (path.read_bytes() for folder in sorted(folders) for path in sorted(folder.glob("*.py")))
+    sources = (path.read_bytes() for folder in sorted(folders) for path in sorted(folder.rglob("*.py")))
     digest = hashlib.sha256(b"".join(source for source in sources if re.search(rb"numba|\.jit |\(Struct\)", source)))
     digest.update(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
     folder = Path(os.environ.get("WAYIN_CACHE_DIR") or platformdirs.user_cache_dir("wayin"), digest.hexdigest()[:16])

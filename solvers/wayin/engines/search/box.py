@@ -22,6 +22,7 @@ PAID = 0  # the count is chosen, at its cost
 FOLLOWS = 1  # the count is set by causes
 OPEN = 2  # it could be either
 
+CREEPING = 48  # from this depth on, ranges are halved, which bounds the depth
 _DEPTH = 2048
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 
+from wayin.engines.search.network.relus import fill_row
+from wayin.engines.search.network.units import bound_units
 from wayin.engines.search.propagate import open_box, propagate
-from wayin.engines.search.relus import fill_row
 from wayin.engines.search.rows import bound_by_row
 from wayin.engines.search.state import Search
-from wayin.engines.search.units import bound_units
 from wayin.lowering.task import Task
 from wayin.native.jit import inline, kernel
 from wayin.native.struct import Bools2

@@ -12,10 +12,10 @@ from wayin.engines.search.breaches import CLOSED, SPLIT
 from wayin.engines.search.budgets import cost_range, first_budget, growth
 from wayin.engines.search.climb import climb
 from wayin.engines.search.goal import measure_needs
-from wayin.engines.search.network import load_applicant, load_weights, measure_error
+from wayin.engines.search.network.net import load_applicant, load_weights, measure_error
+from wayin.engines.search.network.ties import is_linear_exact, linear_spacing
 from wayin.engines.search.propagate import open_box
 from wayin.engines.search.state import Search, cheaper_than
-from wayin.engines.search.ties import is_linear_exact, linear_spacing
 from wayin.engines.search.visit import visit
 from wayin.lowering.task import Task
 from wayin.native.clock import now

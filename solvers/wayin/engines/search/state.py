@@ -8,11 +8,11 @@ import numpy as np
 
 from wayin.engines.protocol import TIE
 from wayin.engines.search.box import PAID, Box, new_box
+from wayin.engines.search.forest.leaves import Leaves, Splits, new_leaves, splits_of
+from wayin.engines.search.forest.wood import Wood, new_wood
 from wayin.engines.search.knapsack import Knapsack, new_knapsack
-from wayin.engines.search.leaves import Leaves, Splits, new_leaves, splits_of
-from wayin.engines.search.network import Net, new_net
+from wayin.engines.search.network.net import Net, new_net
 from wayin.engines.search.rows import Row, new_row
-from wayin.engines.search.wood import Wood, new_wood
 from wayin.lowering.problem import Problem
 from wayin.lowering.task import Task
 from wayin.native.jit import inline, kernel

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from wayin.engines.search.box import PAID, Box
-from wayin.engines.search.leaves import FIRST, LAST, Leaves, Splits, cell_of
+from wayin.engines.search.forest.leaves import FIRST, LAST, Leaves, Splits, cell_of
 from wayin.lowering.grid import COMPUTED, NUMBER
 from wayin.lowering.task import Task
 from wayin.native.jit import inline, kernel

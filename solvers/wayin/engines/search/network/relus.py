@@ -7,7 +7,7 @@ import numpy as np
 from wayin.engines.search.box import FOLLOWS, Box, is_fixed
 from wayin.engines.search.forms import moving_range
 from wayin.engines.search.links import line_above_link
-from wayin.engines.search.network import HIGH, LEAN, LOW, PULL, Net, dot
+from wayin.engines.search.network.net import HIGH, LEAN, LOW, PULL, Net, dot
 from wayin.engines.search.rows import Row, clear
 from wayin.lowering.grid import COMPUTED, NUMBER
 from wayin.lowering.task import Task

@@ -6,7 +6,7 @@ import math
 
 from wayin.engines.search.box import Box
 from wayin.engines.search.lattice import common_spacing, lowest_bit
-from wayin.engines.search.network import Net, value_range
+from wayin.engines.search.network.net import Net, value_range
 from wayin.lowering.grid import COMPUTED, NUMBER
 from wayin.lowering.scorer import link
 from wayin.lowering.task import Task

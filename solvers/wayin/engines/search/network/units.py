@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from wayin.engines.search.box import PAID, Box
-from wayin.engines.search.network import HIGH, LEAN, LOW, Net, dot, value_range
+from wayin.engines.search.network.net import HIGH, LEAN, LOW, Net, dot, value_range
 from wayin.lowering.grid import COMPUTED, NUMBER
 from wayin.lowering.task import Task
 from wayin.native.jit import summing

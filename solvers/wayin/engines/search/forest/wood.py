@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from wayin.engines.search.box import PAID, Box
-from wayin.engines.search.leaves import FEATURE, FIRST, HOLES, LAST, Leaves, cell_of, nearest_cell
+from wayin.engines.search.forest.leaves import FEATURE, FIRST, HOLES, LAST, Leaves, cell_of, nearest_cell
 from wayin.lowering.grid import COMPUTED
 from wayin.lowering.problem import Problem
 from wayin.lowering.scorer import INPUT, LEAF

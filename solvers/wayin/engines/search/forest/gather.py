@@ -7,8 +7,8 @@ import math
 import numpy as np
 
 from wayin.engines.search.box import Box
-from wayin.engines.search.cells import cut_cells, join_cells, value_range
-from wayin.engines.search.leaves import FEATURE, FIRST, HOLES, LAST, Leaves, Splits, cell_of, nearest_cell
+from wayin.engines.search.forest.cells import cut_cells, join_cells, value_range
+from wayin.engines.search.forest.leaves import FEATURE, FIRST, HOLES, LAST, Leaves, Splits, cell_of, nearest_cell
 from wayin.lowering.grid import COMPUTED
 from wayin.lowering.scorer import INPUT, LEAF, LEFT, RIGHT
 from wayin.lowering.task import Task

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 
 from wayin.engines.search.box import PAID, Box
-from wayin.engines.search.leaves import FEATURE, FIRST, HOLES, LAST, Leaves, cell_of
-from wayin.engines.search.wood import HIGH, LOW, TRIED, Wood, leaf_at, weight_of
+from wayin.engines.search.forest.leaves import FEATURE, FIRST, HOLES, LAST, Leaves, cell_of
+from wayin.engines.search.forest.wood import HIGH, LOW, TRIED, Wood, leaf_at, weight_of
 from wayin.lowering.grid import COMPUTED
 from wayin.lowering.task import Task
 from wayin.native.jit import inline, kernel

@@ -12,10 +12,10 @@ from __future__ import annotations
 import math
 
 from wayin.engines.search.box import PAID, Box
+from wayin.engines.search.forest.leaves import FEATURE, FIRST, HOLES, LAST, Leaves, nearest_cell
+from wayin.engines.search.forest.wood import HIGH, LOW, NEAR, Wood, leaf_at, weight_of
 from wayin.engines.search.knapsack import Knapsack, add_group, add_option, pack
-from wayin.engines.search.leaves import FEATURE, FIRST, HOLES, LAST, Leaves, nearest_cell
 from wayin.engines.search.links import line_above_link
-from wayin.engines.search.wood import HIGH, LOW, NEAR, Wood, leaf_at, weight_of
 from wayin.lowering.grid import COMPUTED, NUMBER
 from wayin.lowering.task import Task
 from wayin.native.jit import inline, kernel

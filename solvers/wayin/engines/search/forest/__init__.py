@@ -1,0 +1,1 @@
+"""Bounds and splits for trees and scorecards."""

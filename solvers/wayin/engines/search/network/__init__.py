@@ -1,0 +1,1 @@
+"""Bounds and splits for linear models and ReLU networks."""
