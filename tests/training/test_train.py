@@ -128,13 +128,15 @@ def test_other_names_need_nothing(label):
     assert prepare(as_table(applicants().rename(columns={"repaid": label})), options(label=label)).restarts == 4
 
 
-def test_a_label_that_every_action_leads_away_from_needs_favourable():
+@pytest.mark.parametrize("favourable", [{}, {"favourable": 1}, {"favourable": 0}])
+def test_a_label_that_every_action_leads_away_from_gets_a_note(favourable):
     frame = applicants(1500)
-    table = as_table(frame.assign(repaid=1 - frame["repaid"]))
-    with pytest.raises(InputError, match="changes to 'savings' lead away"):
-        prepare(table, options())
+    flipped = frame.assign(repaid=1 - frame["repaid"])
+    wrong, right = (frame, flipped) if favourable.get("favourable") == 0 else (flipped, frame)
+    assert "changes to 'savings' lead away" in train(wrong, options(**favourable)).to_json()["notes"][0]
     free = [*FEATURES[:2], FEATURES[2] | {"action": "any"}]
-    assert prepare(table, options(features=free)).restarts == 4
+    for table, asked in ((right, options(**favourable)), (wrong, options(features=free, **favourable))):
+        assert "lead away" not in " ".join(prepare(as_table(table), asked).notes)
 
 
 def test_steering_lowers_the_loss_that_the_first_restart_starts_from():

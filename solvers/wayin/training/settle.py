@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import numpy as np
+import pandas as pd
+
 from wayin.engines.protocol import Stop
-from wayin.errors import InputError
+from wayin.errors import InputError, shown
+from wayin.model.cells import are_stuck
 from wayin.native.struct import Floats
 from wayin.training.loss import Judge
 from wayin.training.objectives import Weights
@@ -16,6 +20,7 @@ _ROWS_FOR_ALL_RESTARTS = 2_500
 _LEAST_BETA = 6.0  # the middle of the paper's Table 6, and the sum of its other weights
 _HEADROOM = 1.5
 _LEAST_SKILL = 0.1
+_CLEARLY = 4.0  # standard errors
 
 
 def settle(study: Study, stop: Stop) -> Plan:
@@ -27,8 +32,31 @@ def settle(study: Study, stop: Stop) -> Plan:
         options=options.model_copy(update={"restarts": options.restarts or usual}),
         loss=_loss(study, weights, baseline, stop),
         baseline=baseline.tolist(),
-        notes=notes,
+        notes=[*_reversal_notes(study), *notes],
     )
+
+
+def _reversal_notes(study: Study) -> list[str]:
+    """Say so if the one-way actions lead away from the favourable label, as they do when it is the wrong one."""
+    leads = {}  # how clearly each leads towards it, in standard errors
+    for position, feature in enumerate(study.features):
+        if feature.action in ("increase", "decrease"):
+            known = ~are_stuck(feature, study.rows[:, position])
+            cells, outcomes = study.rows[known, position], study.labels[known]
+            if len(cells) and np.ptp(cells) and np.ptp(outcomes):
+                lead = np.corrcoef(pd.Series(cells).rank(), outcomes)[0, 1] * len(cells) ** 0.5
+                leads[feature.name] = lead if feature.action == "increase" else -lead
+    away = {name: lead**2 for name, lead in leads.items() if lead < -_CLEARLY}
+    towards = sum(lead**2 for lead in leads.values() if lead > _CLEARLY)
+    # One alone may be no action towards approval but a fact of life, as growing older is.
+    is_enough = len(away) >= min(2, sum(feature.actionable for feature in study.features))
+    if not is_enough or sum(away.values()) <= 4 * towards:
+        return []
+    names, options = " and ".join(map(shown, list(away)[:3])), study.options
+    return [
+        f"The model approves those whose {shown(options.label)} is {options.favourable}, but in this table the allowed "
+        f"changes to {names} lead away from that label. Check `favourable`, and the direction of each `action`."
+    ]
 
 
 def _live_weights(study: Study) -> tuple[Weights, list[str]]:

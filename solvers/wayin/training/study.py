@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from wayin.audit.grouping import Grouping, GroupOptions, chosen_feature
@@ -15,7 +14,6 @@ from wayin.audit.twins import Twins
 from wayin.errors import InputError, shown
 from wayin.lowering.problem import Problem, lower
 from wayin.model.applicants import Rows
-from wayin.model.cells import are_stuck
 from wayin.model.document import Document
 from wayin.model.features import Category, Number
 from wayin.native.struct import Floats
@@ -30,7 +28,6 @@ from wayin.training.options import TrainOptions
 Picks = NDArray[np.intp]
 
 MOST_PARAMETERS = 100_000
-_CLEARLY = 4.0  # standard errors
 _LEAST_OF_A_LABEL = 5
 SPLIT, TWINS, RESTART = range(3)  # the seed's independent streams
 
@@ -46,8 +43,9 @@ class Study:
         self.labels = _labels(table, options)
         self.frame = table.frame(options.features)
         self.rows = decide(blank, blank.read(self.frame)).values
-        if "favourable" not in options.model_fields_set:
-            _refuse_if_reversed(options, self.rows, self.labels)
+        if "favourable" not in options.model_fields_set and sounds_adverse(options.label):
+            # A model of the wrong label approves exactly the wrong people, and its figures look just as good.
+            raise unstated(options.label, f"{shown(options.label)} sounds like an outcome that nobody wants")
         self.fitted, self.held_out = _split(self.labels, options.holdout, self.rng(SPLIT))
 
         self.inputs = Inputs(options.features, self.rows[self.fitted], read_protected=options.read_protected)
@@ -114,27 +112,6 @@ def _labels(table: Table, options: TrainOptions) -> NDArray[np.int8]:
         )
         raise InputError(message, "label")
     return labels if options.favourable else 1 - labels
-
-
-def _refuse_if_reversed(options: TrainOptions, rows: Rows, labels: NDArray[np.int8]) -> None:
-    """A model of the wrong label approves exactly the wrong people, and its figures look as good as the right one's."""
-    if sounds_adverse(options.label):
-        raise unstated(options.label, f"{shown(options.label)} sounds like an outcome that nobody wants")
-    leads = {}  # how clearly each one-way action leads towards the label 1, in standard errors
-    for position, feature in enumerate(options.features):
-        if feature.action in ("increase", "decrease"):
-            known = ~are_stuck(feature, rows[:, position])
-            cells, outcomes = rows[known, position], labels[known]
-            if len(cells) and np.ptp(cells) and np.ptp(outcomes):
-                lead = np.corrcoef(pd.Series(cells).rank(), outcomes)[0, 1] * len(cells) ** 0.5
-                leads[feature.name] = lead if feature.action == "increase" else -lead
-    away = {name: lead**2 for name, lead in leads.items() if lead < -_CLEARLY}
-    towards = sum(lead**2 for lead in leads.values() if lead > _CLEARLY)
-    # One alone may be no action towards approval but a fact of life, as growing older is.
-    is_enough = len(away) >= min(2, sum(feature.actionable for feature in options.features))
-    if is_enough and sum(away.values()) > 4 * towards:
-        names = " and ".join(map(shown, list(away)[:3]))
-        raise unstated(options.label, f"in this table the allowed changes to {names} lead away from the label 1")
 
 
 def _split(labels: NDArray[np.int8], holdout: float, rng: np.random.Generator) -> tuple[Picks, Picks]:
