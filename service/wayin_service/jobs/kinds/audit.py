@@ -31,15 +31,16 @@ class Audit(Kind[AuditRequest]):
 
     @cached_property
     def options(self) -> AuditOptions:
-        return self.asked(AuditOptions)
+        return self.accepted(AuditOptions)
 
     def check(self) -> None:
-        audit.check(self.problems[0], self.table, self.options)
+        audit.check(self.problems[0], self.table, self.asked(AuditOptions))
 
     def prepare(self, control: Control) -> tuple[int, object]:
         return self.store.datasets.find(self.request.dataset).rows, None
 
-    load = check
+    def load(self) -> None:
+        audit.check(self.problems[0], self.table, self.options)
 
     def work(self, units: range, control: Control) -> list[Part]:
         rows = audit.measure(self.problems[0], self.table, self.options, slice(units.start, units.stop), control)
@@ -70,7 +71,7 @@ class Comparison(Kind[ComparisonRequest]):
 
     @cached_property
     def _equalised(self) -> tuple[CompareOptions, list[Problem]]:
-        return equalised(self.problems, self.table, self.asked(CompareOptions))
+        return equalised(self.problems, self.table, self.accepted(CompareOptions))
 
     @cached_property
     def _audited(self) -> list[Problem]:

@@ -116,6 +116,10 @@ class Kind(ABC, Generic[Request]):
         """Return the library's share of the request."""
         return options.parse(self.request.model_dump(include=set(options.model_fields), exclude_unset=True))
 
+    def accepted(self, options: type[Options]) -> Options:
+        """Return that share with `favourable` stated, so that no worker doubts a label that the API has accepted."""
+        return self.asked(options).model_copy(update=self.request.model_dump(include={"favourable"}))
+
     def register(self, problem: Problem) -> None:
         if self.store.jobs.find(self.job_id).state != "running":
             raise Cancelled

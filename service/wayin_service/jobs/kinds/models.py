@@ -41,7 +41,7 @@ class Training(Kind[TrainingRequest]):
         Study(self.table, self.asked(TrainOptions))
 
     def prepare(self, control: Control) -> tuple[int, object]:
-        plan = training.prepare(self.table, self.asked(TrainOptions), control)
+        plan = training.prepare(self.table, self.accepted(TrainOptions), control)
         return plan.restarts, plan.to_json()
 
     def load(self) -> None:
