@@ -57,7 +57,7 @@ def lower_adjusted(document: Document, adjusted: Adjusted) -> Scorer:
         target=np.array([target for target, _ in merged]),
         pinned=np.array([np.frombuffer(row) for _, row in merged]),
     )
-    return replace(base, members=members, scale=replace(base.scale, is_probability=True, is_float32=False))
+    return replace(base, members=members, scale=replace(base.scale, is_probability=True, bits=0))
 
 
 def _one_linear_score(base: Scorer, members: Members, targets: Array, shares: Array, pinned: Array) -> Scorer:

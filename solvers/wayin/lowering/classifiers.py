@@ -11,6 +11,7 @@ from wayin import limits
 from wayin.errors import InputError
 from wayin.lowering.forests import lower_scorecard, lower_trees
 from wayin.lowering.inputs import InputList
+from wayin.lowering.running import BITS
 from wayin.lowering.scorer import Network, Scale, Scorer, no_forest, no_network, one_member
 from wayin.model.classifiers import Linear, Mlp, Plain, Scorecard, Trees
 from wayin.model.document import Document
@@ -33,7 +34,7 @@ def lower_classifier(document: Document, classifier: Plain) -> Scorer:
     packed, none = inputs.pack(), np.zeros(0)
     scale = Scale(
         is_logistic=classifier.link == "logistic",
-        is_float32=isinstance(classifier, Trees) and classifier.precision == "float32",
+        bits=BITS[classifier.precision] if isinstance(classifier, Trees) else 0,
         is_probability=False,
         divisor=forest.divisor,
         share=none,

@@ -12,11 +12,13 @@ from numpy.typing import ArrayLike
 
 from wayin.lowering.scorer import INPUT, LEAF, Forest
 
+BITS = {"exact": 0, "float32": 24, "float64": 53}
+
 
 def with_running_sum(forest: Forest, precision: str) -> Forest:
     """`precision` names a NumPy float type."""
     is_leaf, starts, limits = forest.links[:, INPUT] == LEAF, forest.root[:-1], np.finfo(precision)
-    value, base, bits = forest.value.copy(), float(limits.dtype.type(forest.base)), limits.nmant + 1
+    value, base, bits = forest.value.copy(), float(limits.dtype.type(forest.base)), BITS[precision]
     value[is_leaf] = value[is_leaf].astype(precision)
     lows = np.minimum.reduceat(np.where(is_leaf, value, np.inf), starts)
     highs = np.maximum.reduceat(np.where(is_leaf, value, -np.inf), starts)

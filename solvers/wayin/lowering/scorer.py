@@ -76,7 +76,7 @@ class Scale(Struct):
     """With no terms, the score is raw / divisor. Otherwise the probability is Σ share × link(raw + shift)."""
 
     is_logistic: bool
-    is_float32: bool  # each step of the logistic is rounded to float32, as in XGBoost's common/math.h
+    bits: int  # unless 0, the logistic is 1 / (1 + exp(−score)) in this precision, as a forest's source has it
     is_probability: bool  # the raw value is the probability itself
     divisor: float
     share: Floats
@@ -118,10 +118,12 @@ def one_member(inputs: int) -> Members:
 def link(scale: Scale, score: float) -> float:
     if not scale.is_logistic:
         return score
-    if scale.is_float32:
+    if scale.bits == 24:  # XGBoost's common/math.h
         odds_against = np.float32(math.exp(np.float64(np.float32(min(max(-score, -1e3), 88.7)))))
         return float(np.float32(1) / (odds_against + np.float32(1)))
-    return 0.5 + 0.5 * math.tanh(score / 2) if score > -10 else 1 / (1 + math.exp(min(-score, 709.0)))
+    if scale.bits or score <= -10:
+        return 1 / (1 + math.exp(min(-score, 709.0)))
+    return 0.5 + 0.5 * math.tanh(score / 2)
 
 
 @entry
