@@ -1,14 +1,13 @@
 import json
-import time
 from types import SimpleNamespace
 
 import pytest
 
 import wayin
 from tests.recourse.reference import APPLICANTS, CLASSIFIERS, lender, linear, number, reachable, split
-from wayin.engines.protocol import Stop
 from wayin.engines.search import ENGINE
 from wayin.recourse import probes, views
+from wayin.recourse.inquiry import Clock
 
 REQUEST = {"freeze": ["home"], "bounds": {"debt": {"max_decrease": 1}}, "max_actions": 1, "margin": 0.25}
 # Each limit lifted the slow way, by editing the request or the document. Weights keep the prices as they were.
@@ -131,8 +130,25 @@ def test_what_time_cut_short_is_not_stated_as_fact(monkeypatch):
 
 
 def test_no_probe_starts_after_the_deadline():
-    late = probes.Prober(None, None, Stop(), time.monotonic())
-    assert probes.smallest_conflict(late, SimpleNamespace(tests=[1, 2])) == ([0, 1], False)
+    with pytest.raises(StopIteration) as ended:
+        next(probes.smallest_conflict(None, Clock(0.0), SimpleNamespace(tests=[1, 2])))
+    assert ended.value.value == ([0, 1], False)
+
+
+def test_applicants_share_solves_and_are_told_what_they_would_be_alone(monkeypatch):
+    sizes = []
+
+    def counted(task, batch, progress):
+        sizes.append(len(batch.rows))
+        type(ENGINE).solve(ENGINE, task, batch, progress)
+
+    model = linear([number("x"), number("y")], {"x": 1, "y": 1}, "score > 15 and x > 2")
+    people = [{"x": x, "y": y} for x in range(10) for y in range(5)]
+    options = {"freeze": ["y"], "engine": "search", "why_not": True}
+    alone = [model.recommend(person, **options)[0] for person in people]
+    monkeypatch.setattr(ENGINE, "solve", counted, raising=False)
+    assert list(model.recommend(people, **options)) == alone
+    assert all(result.why_not.exact for result in alone) and max(sizes[3:]) > 1
 
 
 def test_trees_are_lowered_once_and_features_opened_once(monkeypatch):

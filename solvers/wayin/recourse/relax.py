@@ -8,16 +8,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, Literal
+from functools import lru_cache
+from itertools import compress
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from wayin import limits
+from wayin.lowering.forms import common_grain
 from wayin.lowering.problem import Problem
-from wayin.lowering.task import Task, priced, step_distance, task_for
+from wayin.lowering.task import Task, step_distance, task_for
 from wayin.model.cells import is_stuck
 from wayin.model.conditions import formula_inputs
 from wayin.model.features import Category, Feature, Number, decimal
@@ -33,8 +36,7 @@ _DECIMALS = 3  # of a step that the document does not give
 _KEPT_TASKS = 256  # for one set of options
 
 
-@dataclass(frozen=True, slots=True)
-class Limit:
+class Limit(NamedTuple):
     kind: LimitKind
     feature: int | None = None
 
@@ -83,17 +85,13 @@ class Relaxer:
 
     def __init__(self, problem: Problem, options: Options) -> None:
         self._problem, self._options = problem, options
-        self._tasks: dict[tuple[Limit, float | None], Task] = {}
+        self._task = lru_cache(_KEPT_TASKS)(self._lower)
 
     def task_without(self, limit: Limit, row: Floats) -> Task:
         step = None
         if limit.kind == "no_action" and limit.feature is not None:
             step = _finer_step(self._problem.document.features[limit.feature], row.item(limit.feature))
-        if (task := self._tasks.get((limit, step))) is None:
-            task = self._lower(limit, step)
-            if len(self._tasks) < _KEPT_TASKS:
-                self._tasks[limit, step] = task
-        return task
+        return self._task(limit, step)
 
     def _lower(self, limit: Limit, step: float | None) -> Task:
         problem, options = self._problem, self._options
@@ -112,29 +110,39 @@ class Relaxer:
 
 def _restricted(opened: Problem, task: Task, options: Options, limit: Limit) -> Task:
     """Return `task` on the opened problem, with its prices and with every limit but one."""
-    f, features = limit.feature, task.problem.document.features
+    f, on_opened = limit.feature, task_for(opened, options)
     assert f is not None
-    on_opened, units = task_for(opened, options), list(task.exact_unit)
-    is_free, least, most = task.is_free.copy(), task.least.copy(), task.most.copy()
-    lowest, highest = task.lowest.copy(), task.highest.copy()
-    for g, feature in enumerate(features):
-        if isinstance(feature, Number) and feature.min is not None and limit != Limit("min", g):
-            lowest[g] = max(lowest[g], feature.min)
-        if isinstance(feature, Number) and feature.max is not None and limit != Limit("max", g):
-            highest[g] = min(highest[g], feature.max)
-    if limit.kind == "direction":
+    mins, maxes = task.problem.derived(_declared_ends)
+    lowest, highest = np.fmax(task.lowest, mins), np.fmin(task.highest, maxes)
+    least, most = task.least.copy(), task.most.copy()
+    units, unit, is_free = list(task.exact_unit), task.unit.copy(), task.is_free.copy()
+    if limit.kind == "min":
+        lowest[f] = task.lowest[f]
+    elif limit.kind == "max":
+        highest[f] = task.highest[f]
+    elif limit.kind == "direction":
         least[f], most[f] = on_opened.least[f], on_opened.most[f]
-    if limit.kind == "no_action":
+    else:
+        price = _price(task.problem.document.features[f], opened.document.features[f])
+        units[f] = unit[f] = price / max(len(task.tables.grid.actionable), 1)
         is_free[f] = True
-        units[f] = _price(features[f], opened.document.features[f]) / max(len(task.tables.grid.actionable), 1)
     return replace(
         on_opened,
-        **priced(units, is_free),
+        exact_unit=tuple(units),
+        unit=unit,
+        cost_grain=float(common_grain(list(compress(units, is_free.tolist())))),
+        is_free=is_free,
         least=least,
         most=most,
         lowest=lowest,
         highest=highest,
     )
+
+
+def _declared_ends(problem: Problem) -> Floats:
+    """Return each feature's min, and each one's max, with NaN where it has none."""
+    ends = [(f.min, f.max) if isinstance(f, Number) else (None, None) for f in problem.document.features]
+    return np.array(ends, float).T
 
 
 def _price(declared: Feature, opened: Feature) -> Fraction:

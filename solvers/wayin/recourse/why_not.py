@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from wayin.engines.registry import engine_for, engine_named
+from wayin.engines.registry import engine_for
 from wayin.lowering.problem import Problem
 from wayin.lowering.scorer import reading
 from wayin.lowering.task import task_for
@@ -16,9 +15,10 @@ from wayin.model.applicants import Rows
 from wayin.model.options import Options
 from wayin.native.struct import Floats
 from wayin.recourse.codes import off_codes
+from wayin.recourse.inquiry import Clock, Inquiry, Probe, pursue
 from wayin.recourse.plan import Plan, describe
 from wayin.recourse.policy import score_tests, standing
-from wayin.recourse.probes import Goals, Prober, furthest_raw, smallest_conflict
+from wayin.recourse.probes import Goals, furthest_raw, reach, smallest_conflict
 from wayin.recourse.relax import Limit, LimitKind, Relaxer, limits_on
 from wayin.recourse.sentence import called, listed, rounded, telling_digits
 from wayin.recourse.solve import RECOURSE
@@ -110,29 +110,36 @@ def explain(problem: Problem, options: Options, rows: Rows, seconds: Floats, con
     directions = standing(problem, rows).direction
     found: dict[int, WhyNot] = {}
 
-    def one(row: int) -> WhyNot:
-        prober = Prober(rows[row], engine, control.stop, time.monotonic() + seconds.item(row))
-        kept, minimal = smallest_conflict(prober.share(1 / 3), goals)
-        openings, untried = _openings(prober.share(2 / 3), problem, options, relaxer)
+    def inquire(row: Floats, clock: Clock, direction: int) -> Inquiry[WhyNot]:
+        clock.allow(1 / 3)
+        kept, minimal = yield from smallest_conflict(row, clock, goals)
+        clock.allow(2 / 3)
+        openings, untried = yield from _openings(row, clock, problem, options, relaxer)
+        clock.allow(1)
         best, is_settled = None, True
         if sides:
-            best, is_settled = _best_score(prober, goals, directions.item(row) or (1 if True in sides else -1))
+            best, is_settled = yield from _best_score(row, clock, goals, direction or (1 if True in sides else -1))
         blockers = tuple(named[index] for index in kept)
         exact = minimal and is_settled and not untried and all(opening.plan.optimal for opening in openings)
         is_scored = any(score_tests(clause) for index, clause in enumerate(problem.policy) if index in kept)
         text = _summary(blockers, options.margin * is_scored, best)
         return WhyNot(" ".join([text, *_ways(openings, untried)]), blockers, minimal, best, openings, untried, exact)
 
-    spread(lambda part: found.update((row, one(row)) for row in range(part.start, part.stop)), len(rows), control)
+    def work(part: slice) -> None:
+        clocks = list(map(Clock, seconds[part].tolist()))
+        inquiries = list(map(inquire, rows[part], clocks, directions[part].tolist()))
+        found.update(enumerate(pursue(inquiries, clocks, rows[part], engine, control.stop), part.start))
+
+    spread(work, len(rows), control)
     return [found[row] for row in range(len(rows))]
 
 
-def _best_score(prober: Prober, goals: Goals, direction: int) -> tuple[BestScore | None, bool]:
+def _best_score(row: Floats, clock: Clock, goals: Goals, direction: int) -> Inquiry[tuple[BestScore | None, bool]]:
     """Return the best score within reach, and whether the question is settled."""
-    is_met, raw = prober.reach(goals.rules, 1 / 2)
+    is_met, raw = yield from reach(row, goals.rules, clock.left / 2)
     if not is_met:
         return None, is_met is False
-    best, bound = furthest_raw(prober, goals, raw, direction)
+    best, bound = yield from furthest_raw(row, clock, goals, raw, direction)
     scale = goals.rules.tables.scorer.scale
     limit = reading(scale, bound)[0] if math.isfinite(bound) else None
     found = BestScore(reading(scale, best)[0], "highest" if direction > 0 else "lowest", best == bound, limit)
@@ -140,25 +147,24 @@ def _best_score(prober: Prober, goals: Goals, direction: int) -> tuple[BestScore
 
 
 def _openings(
-    prober: Prober, problem: Problem, options: Options, relaxer: Relaxer
-) -> tuple[tuple[Opening, ...], tuple[Unsettled, ...]]:
+    row: Floats, clock: Clock, problem: Problem, options: Options, relaxer: Relaxer
+) -> Inquiry[tuple[tuple[Opening, ...], tuple[Unsettled, ...]]]:
     """Give each limit an even share of the time, then share what the easy ones left among the hard ones."""
-    features, limits = problem.document.features, list(limits_on(problem, options, prober.row))
+    features, limits = problem.document.features, list(limits_on(problem, options, row))
     plans: dict[Limit, Plan] = {}
     pending = limits
     for _ in range(2):
         asked, pending = pending, []
         for done, limit in enumerate(asked):
-            if not prober.left:
+            if not clock.left:
                 pending += asked[done:]
                 break
-            task = relaxer.task_without(limit, prober.row)
-            able = replace(prober, engine=engine_named("search")) if prober.engine.unsupported(task.problem) else prober
-            solution = able.solve(task, 1 / (len(asked) - done))
-            is_proved = solution.bound.item() == solution.cost.item()
-            if solution.status[0] == RECOURSE and (limit not in plans or solution.cost[0] <= plans[limit].cost):
-                plans[limit] = describe(task.problem, prober.row, solution.replayed, 0, optimal=is_proved)
-            if not is_proved:
+            task = relaxer.task_without(limit, row)
+            solution, at = yield Probe(task, clock.left / (len(asked) - done), any_plan=False)
+            cost, bound = solution.cost.item(at), solution.bound.item(at)
+            if solution.status.item(at) == RECOURSE and (limit not in plans or cost <= plans[limit].cost):
+                plans[limit] = describe(task.problem, row, solution.replayed, at, optimal=bound == cost)
+            if bound != cost:
                 pending.append(limit)
 
     openings, untried = [], []
@@ -179,8 +185,8 @@ def _summary(blockers: Sequence[Blocker], margin: float, best: BestScore | None)
     if best is None:
         return text
     score = rounded(best.score, telling_digits(best.score))
-    reach = "within reach" if best.proved else "found in the time allowed"
-    return f"{text} The {best.direction} score {reach} is {score}."
+    extent = "within reach" if best.proved else "found in the time allowed"
+    return f"{text} The {best.direction} score {extent} is {score}."
 
 
 def _ways(openings: Sequence[Opening], untried: Sequence[Unsettled]) -> list[str]:
