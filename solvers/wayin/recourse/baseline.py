@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -36,7 +36,7 @@ class Baseline:
     values: Mapping[str, Value]  # of the features that the classifier reads
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {"name": self.name, "description": self.description, "score": self.score, "values": dict(self.values)}
 
 
 def scored_features(problem: Problem) -> Ints:

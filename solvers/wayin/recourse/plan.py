@@ -15,7 +15,7 @@ from wayin.replay.finish import Replayed
 Json = dict[str, Any]
 
 _ACTION, _FIRST_EFFECT, _LATER_EFFECT = range(3)
-_MOST_REMEMBERED = 2**15
+MOST_REMEMBERED = 2**15
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +104,7 @@ class PlanWriter:
         else:
             phrase = effect_phrase(feature, old, new, is_first=role == _FIRST_EFFECT)
         worded = {"feature": feature.name, "from": old, "to": new}, phrase
-        if len(self._worded) < _MOST_REMEMBERED:
+        if len(self._worded) < MOST_REMEMBERED:
             self._worded[position, before, now, role] = worded
         return worded
 

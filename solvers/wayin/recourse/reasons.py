@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import compress
-from typing import Any, ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from wayin.lowering.problem import Problem
 from wayin.model.applicants import Rows, value_of
 from wayin.model.cells import is_stuck
-from wayin.model.expressions import Clause
 from wayin.model.features import Value
 from wayin.native.struct import Ints
 from wayin.recourse.baseline import Baseline, highest_baseline, lowest_baseline, scored_features
+from wayin.recourse.plan import MOST_REMEMBERED, Json
 from wayin.recourse.policy import score_tests, standing
 from wayin.recourse.sentence import called, capitalised, listed, rounded, telling_digits, worded
 from wayin.recourse.spread import Control, spread
@@ -36,7 +35,7 @@ class ConditionReason:
     condition: str
     sentence: str
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Json:
         return {"kind": self.kind, "condition": self.condition, "sentence": self.sentence}
 
 
@@ -51,11 +50,19 @@ class FeatureReason:
     changeable: bool  # whether the model lets any plan move it
     sentence: str
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Json:
         return {"kind": self.kind} | {name: getattr(self, name) for name in self.__slots__}
 
 
 Reason = ConditionReason | FeatureReason
+_KINDS: dict[str, type[Reason]] = {"condition": ConditionReason, "feature": FeatureReason}
+
+
+class _Condition(NamedTuple):
+    position: int  # in the policy
+    text: str
+    readings: list[str]  # "score" or "probability"
+    features: list[int]
 
 
 class Reasons:
@@ -67,6 +74,7 @@ class Reasons:
         self._problem, self._decisions = problem, decisions
         self._standing = standing(problem, decisions.values)
         self._baselines: dict[int, Baseline] = {}
+        self._worded: dict[tuple[int, float, int], Json] = {}
         read = problem.derived(scored_features)
         self._features = np.zeros((len(decisions), min(most, len(read))), np.int64)
         self._points = np.zeros(self._features.shape)
@@ -80,13 +88,20 @@ class Reasons:
         return tuple({baseline.name: baseline for baseline in self._baselines.values()}.values())
 
     def of(self, row: int) -> tuple[Reason, ...]:
-        failed = list(compress(self._problem.policy, self._standing.failed[row].tolist()))
-        failed.sort(key=lambda clause: bool(score_tests(clause)))  # the features explain the score, so it comes last
-        ranked = zip(self._features[row].tolist(), self._points[row].tolist(), strict=True)
-        return (
-            *(self._condition(row, clause) for clause in failed),
-            *(self._feature(row, f, points) for f, points in ranked if points > 0),
-        )
+        return tuple([_KINDS[reason.pop("kind")](**reason) for reason in self.write(row)])
+
+    def write(self, row: int) -> list[Json]:
+        """Return a row's reasons as JSON. Making objects first would take several times as long."""
+        failed, direction = self._standing.failed[row].tolist(), self._standing.direction.item(row)
+        conditions = self._problem.derived(_conditions)
+        reasons = [self._condition(row, condition) for condition in conditions if failed[condition.position]]
+        for f, points in zip(self._features[row].tolist(), self._points[row].tolist(), strict=True):
+            if points > 0:
+                key = f, self._decisions.values.item(row, f), direction
+                reason = (self._worded.get(key) or self._word(*key)).copy()
+                reason["points"], reason["sentence"] = points, f"{reason['sentence']} {rounded(points)}."
+                reasons.append(reason)
+        return reasons
 
     def _rank(self, rows: Ints, read: Ints, base: Rows, direction: int, control: Control) -> None:
         scale = abs(self._baselines[direction].score)
@@ -101,27 +116,38 @@ class Reasons:
 
         spread(work, len(rows), control)
 
-    def _condition(self, row: int, clause: Clause) -> ConditionReason:
+    def _condition(self, row: int, condition: _Condition) -> Json:
         facts = []
-        for name in dict.fromkeys(test.of for test in score_tests(clause)):
+        for name in condition.readings:
             number = getattr(self._decisions, name).item(row)
             facts.append(f"the {name} is {rounded(number, telling_digits(number))}")
-        for f in sorted(clause.features):
+        for f in condition.features:
             feature, cell = self._problem.document.features[f], self._decisions.values.item(row, f)
             facts.append(
                 f"{called(feature)} is {worded(feature, value_of(feature, cell), digits=telling_digits(cell))}"
             )
-        text = f"The condition “{clause.text}” is not met"
-        return ConditionReason(clause.text, f"{text}: {listed(facts)}." if facts else f"{text}.")
+        sentence = f"The condition “{condition.text}” is not met" + (f": {listed(facts)}." if facts else ".")
+        return {"kind": "condition", "condition": condition.text, "sentence": sentence}
 
-    def _feature(self, row: int, f: int, points: float) -> FeatureReason:
-        feature, direction = self._problem.document.features[f], self._standing.direction.item(row)
-        baseline = self._baselines[direction]
-        cell, is_formula = self._decisions.values.item(row, f), f in self._problem.tables.formulas.exact
+    def _word(self, f: int, cell: float, direction: int) -> Json:
+        """Word all of a feature's reason but its points, once for a value that recurs."""
+        feature, baseline, tables = self._problem.document.features[f], self._baselines[direction], self._problem.tables
         value, other = value_of(feature, cell), baseline.values[feature.name]
         text = (
             f"{called(feature)} is {worded(feature, value)}, against {worded(feature, other)} in the baseline, "
-            f"which {'lowers' if direction > 0 else 'raises'} the score by {rounded(points)}."
+            f"which {'lowers' if direction > 0 else 'raises'} the score by"
         )
-        changeable = self._problem.tables.grid.varies.item(f) and (is_formula or not is_stuck(feature, cell))
-        return FeatureReason(feature.name, value, baseline.name, other, points, changeable, capitalised(text))
+        changeable = tables.grid.varies.item(f) and (f in tables.formulas.exact or not is_stuck(feature, cell))
+        reason = FeatureReason(feature.name, value, baseline.name, other, 0.0, changeable, capitalised(text)).to_json()
+        if len(self._worded) < MOST_REMEMBERED:
+            self._worded[f, cell, direction] = reason
+        return reason
+
+
+def _conditions(problem: Problem) -> list[_Condition]:
+    """The clauses on the score come last, next to the features that explain it."""
+    conditions = [
+        _Condition(at, clause.text, [*dict.fromkeys(test.of for test in score_tests(clause))], sorted(clause.features))
+        for at, clause in enumerate(problem.policy)
+    ]
+    return sorted(conditions, key=lambda condition: bool(condition.readings))

@@ -6,7 +6,7 @@ import gc
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress, repeat
+from itertools import compress
 from typing import Protocol, TypeVar, overload
 
 import numpy as np
@@ -105,8 +105,9 @@ class Recommendations(Results[Recommendation]):
         reasons: Reasons | None = None,
         why_not: Mapping[int, WhyNot] | None = None,
     ) -> None:
-        self._problem, self._count, self._index = problem, len(decisions), index
+        super().__init__(problem, len(decisions), index)
         self._decisions, self._rounds, self._reasons, self._why_not = decisions, rounds, reasons, why_not
+        self._write = PlanWriter(problem).write
 
     @property
     def exact(self) -> bool:
@@ -118,9 +119,6 @@ class Recommendations(Results[Recommendation]):
         """What the reasons were measured against."""
         return self._reasons.baselines if self._reasons else ()
 
-    def __iter__(self) -> Iterator[Recommendation]:
-        return map(self._as_object, repeat(PlanWriter(self._problem)), range(self._count))
-
     def to_json(self) -> Json:
         answer = self.to_lazy_json()
         answer["results"] = (_uncollected if self._count > _FEW else list)(answer["results"])
@@ -128,8 +126,7 @@ class Recommendations(Results[Recommendation]):
 
     def to_lazy_json(self) -> Json:
         """Return `to_json()` with `results` as an iterator, to write out many rows in little memory."""
-        results = map(self._as_json, repeat(PlanWriter(self._problem)), range(self._count))
-        answer: Json = {"model_id": self.model_id, "results": results}
+        answer: Json = {"model_id": self.model_id, "results": map(self._as_json, range(self._count))}
         if self._reasons:
             answer["reasons_basis"] = {"method": METHOD, "baselines": [each.to_json() for each in self.baselines]}
         return answer
@@ -153,37 +150,34 @@ class Recommendations(Results[Recommendation]):
             index=self._index,
         )
         if sentences:
-            write, values = PlanWriter(self._problem).write, self._decisions.values
+            write, values = self._write, self._decisions.values
             rows = enumerate(has_plan.tolist())
             frame["plan"] = [
                 write(values[row], first.replayed, row, True)["sentence"] if has else None for row, has in rows
             ]
         if self._reasons:
-            frame["reasons"] = [[reason.sentence for reason in self._reasons.of(row)] for row in range(len(self))]
+            frame["reasons"] = [[each["sentence"] for each in self._reasons.write(row)] for row in range(len(self))]
         if self._why_not is not None:
             found = map(self._why_not.get, range(len(self)))
             frame["why_not"] = [each.sentence if each else None for each in found]
         return frame
 
     def _one(self, row: int) -> Recommendation:
-        return self._as_object(PlanWriter(self._problem), row)
-
-    def _as_object(self, writer: PlanWriter, row: int) -> Recommendation:
-        status, score, engine, optimal, bound, exact, broken, plans = self._outcome(writer, row).values()
+        status, score, engine, optimal, bound, exact, broken, plans = self._outcome(row).values()
         reasons = self._reasons.of(row) if self._reasons else None
         why_not = self._why_not.get(row) if self._why_not else None
         plans = tuple(map(Plan.from_json, plans))
         return Recommendation(status, score, engine, optimal, bound, exact, tuple(broken), plans, reasons, why_not)
 
-    def _as_json(self, writer: PlanWriter, row: int) -> Json:
-        result = self._outcome(writer, row)
+    def _as_json(self, row: int) -> Json:
+        result = self._outcome(row)
         if self._reasons:
-            result["reasons"] = [reason.to_json() for reason in self._reasons.of(row)]
+            result["reasons"] = self._reasons.write(row)
         if self._why_not is not None:
             result["why_not"] = self._why_not[row].to_json() if row in self._why_not else None
         return result
 
-    def _outcome(self, writer: PlanWriter, row: int) -> Json:
+    def _outcome(self, row: int) -> Json:
         """Return a row's JSON without its explanations. Making objects first would take several times as long."""
         first, decisions, rules = self._rounds[0], self._decisions, self._problem.document.rules
         status, plans, exact = first.status.item(row), [], True
@@ -191,7 +185,7 @@ class Recommendations(Results[Recommendation]):
             is_proved = solution.bound.item(row) == solution.cost.item(row)
             exact &= is_proved
             if solution.status.item(row) == RECOURSE:
-                plans.append(writer.write(decisions.values[row], solution.replayed, row, is_proved))
+                plans.append(self._write(decisions.values[row], solution.replayed, row, is_proved))
         return {
             "status": STATUSES[status],
             "score": decisions.score.item(row),
