@@ -13,7 +13,6 @@ import pandas as pd
 from wayin.audit import estimates
 from wayin.audit.assumptions import assumptions
 from wayin.audit.blocks import Columns
-from wayin.audit.burden import group_burden
 from wayin.audit.counterfactuals import predictions_of
 from wayin.audit.coverage import group_coverage
 from wayin.audit.estimates import Estimate, number, span
@@ -48,6 +47,7 @@ __all__ = ["Audit", "AuditOptions", "audit", "check", "measure", "summarise"]
 
 FEW_ROWS = 30
 _POLARITY_ROWS = 5_000
+_RANGED = ("burden", "excess_burden")  # whose ranges also stand where the burden call has them
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -128,7 +128,7 @@ def summarise(
     overall = everyone.groups()["overall"]
     if main:
         main.lend_lowest_ratio(overall)
-    predictions = predictions_of(document, columns["score"], columns["probability"])
+    predictions = predictions_of(problem, columns["score"], columns["probability"])
     metrics, metric_notes = fairness(problem, population, predictions, options, control)
     twins = twins_of(problem, population)
     reason = twins.reason or unscored_twins(problem, population.rows, twins)
@@ -170,12 +170,15 @@ class _Breakdown:
         columns, grouping = self._columns, self._grouping
         figures: dict[str, Estimate] = self.figures | {"approval_ratio": self._ratio}
         intervals = {name: figure.interval(estimates.tail(self._confidence)) for name, figure in figures.items()}
-        coverages, burdens = group_coverage(columns["status"], grouping), group_burden(columns, grouping)
+        coverages = group_coverage(columns["status"], grouping)
+        unproved = set(grouping.codes[~columns["exact"]].tolist())
         distributions = cost_distributions(columns["cost"], grouping)
         return {
             group: {
                 **coverages[group].to_json(),
-                **burdens[group].to_json(),
+                "applicants": int(figures["burden"].count[at]),
+                "exact": at not in unproved,
+                **{f"{name}_range": span(figures[name].low[at], figures[name].high[at]) for name in _RANGED},
                 **{name: number(figure.value[at]) for name, figure in figures.items()},
                 "counts": {name: int(figure.count[at]) for name, figure in figures.items()},
                 "intervals": {name: span(low[at], high[at]) for name, (low, high) in intervals.items()},

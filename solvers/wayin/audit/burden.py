@@ -78,7 +78,7 @@ class Burden(Grouped[GroupBurden]):
         }
 
     def _figures(self, grouping: Grouping) -> dict[str, GroupBurden]:
-        return group_burden(self._columns, grouping)
+        return _group_burden(self._columns, grouping)
 
 
 def burden(problem: Problem, applicants: Applicants, options: BurdenOptions, control: Control | None = None) -> Burden:
@@ -89,7 +89,7 @@ def burden(problem: Problem, applicants: Applicants, options: BurdenOptions, con
     return Burden(document, feature, rows, columns, index_of(applicants), reason)
 
 
-def group_burden(columns: Columns, grouping: Grouping) -> dict[str, GroupBurden]:
+def _group_burden(columns: Columns, grouping: Grouping) -> dict[str, GroupBurden]:
     totals = [np.bincount(grouping.codes, columns[name], len(grouping)).tolist() for name in ("exact", *_FIGURES)]
     groups = {}
     for name, size, exact, *sums in zip(grouping.names, grouping.sizes().tolist(), *totals, strict=True):

@@ -25,9 +25,13 @@ from wayin.replay.decide import decide
 _MOST_CELLS = 256
 
 
-def predictions_of(document: Document, score: Floats, probability: Floats) -> Floats:
+def predictions_of(problem: Problem, score: Floats, probability: Floats) -> Floats:
     """Return f: the probability, or the score where it is in points and every probability is 0 or 1."""
-    return score if is_in_points(document) else probability
+    return score if problem.derived(_is_in_points) else probability
+
+
+def _is_in_points(problem: Problem) -> bool:
+    return is_in_points(problem.document)
 
 
 class Counterfactuals:
@@ -116,5 +120,5 @@ def _cells(document: Document, population: Population, held: list[Category]) -> 
 def _predict(problem: Problem, rows: Rows) -> Floats:
     known, predictions = can_score(problem, rows), np.full(len(rows), np.nan)
     decisions = decide(problem, rows if known.all() else rows[known])
-    predictions[known] = predictions_of(problem.document, decisions.score, decisions.probability)
+    predictions[known] = predictions_of(problem, decisions.score, decisions.probability)
     return predictions

@@ -12,7 +12,7 @@ import scipy
 
 from wayin.audit.grouping import Grouping
 from wayin.native.jit import entry
-from wayin.native.struct import Bools, Floats, Floats2, Ints
+from wayin.native.struct import Bools, Floats, Ints
 
 Pair = tuple[Floats, Floats]
 
@@ -82,10 +82,13 @@ def mean(
     within: tuple[float, float] = (-math.inf, math.inf),
 ) -> Estimate:
     """The mean over the rows `among`, with Student's interval. Each row's true value lies between its `ends`."""
-    count, centres, squares = _tally(grouping, among), *np.zeros((2, len(grouping), 3))
-    value, low, high = (np.require(of, np.float64, ["C", "W"]) for of in (values, *(ends or (values, values))))
-    _moments(grouping.codes, among, count, value, low, high, centres, squares)
-    found, lower, upper = ((centres[:, at], np.sqrt(per(squares[:, at], (count - 1) * count))) for at in range(3))
+    count, sums = np.zeros(len(grouping), np.int64), np.zeros((3, len(grouping), 3))
+    value, low, high = map(_read_only, (values, *(ends or (values, values))))
+    _add_up(grouping.codes, among, value, low, high, count, sums)
+    first, total, squares = sums.transpose(0, 2, 1)
+    centres = per(total, count)
+    errors = np.sqrt(per(np.maximum(squares - count * (centres - first) ** 2, 0), (count - 1) * count))
+    found, lower, upper = zip(centres, errors, strict=True)
 
     def reach(side: int, centre: Floats, error: Floats, miss: float) -> Floats:
         end = centre + (1 - 2 * side) * scipy.special.stdtrit(np.maximum(count - 1, 1), miss) * error
@@ -169,20 +172,25 @@ def _count(codes: Ints, among: Bools, count: Ints) -> None:
         count[codes[row]] += among[row]
 
 
+def _read_only(values: Floats) -> Floats:
+    """Columns of a frame are read-only. If all are, the kernel is compiled once and nothing is copied."""
+    view = np.ascontiguousarray(values, np.float64).view()
+    view.flags.writeable = False
+    return view
+
+
 @entry
-def _moments(
-    codes: Ints, among: Bools, count: Ints, value: Floats, low: Floats, high: Floats, centres: Floats2, squares: Floats2
-) -> None:
-    """Find each group's mean of three figures, then its squared distances from them. Masking would copy each figure."""
+def _add_up(codes: Ints, among: Bools, value: Floats, low: Floats, high: Floats, count: Ints, sums: Floats) -> None:
+    """Find each group's first value of three figures, their totals, and their squared distances from the first.
+
+    Squares about zero would cancel where values are alike, and squares about the mean would take a second pass.
+    """
     for row in range(len(codes)):
-        group, cells = codes[row], (value[row], low[row], high[row])
-        for at in range(3):
-            centres[group, at] += cells[at] if among[row] else 0.0
-    for group in range(len(count)):
-        for at in range(3):
-            centres[group, at] /= count[group]
-    for row in range(len(codes)):
-        group, cells = codes[row], (value[row], low[row], high[row])
-        for at in range(3):
-            square = (cells[at] - centres[group, at]) ** 2
-            squares[group, at] += square if among[row] else 0.0
+        if among[row]:
+            group = np.uint64(codes[row])
+            for at, cell in enumerate((value[row], low[row], high[row])):
+                if not count[group]:
+                    sums[0, group, at] = cell
+                sums[1, group, at] += cell
+                sums[2, group, at] += (cell - sums[0, group, at]) ** 2
+            count[group] += 1

@@ -83,19 +83,20 @@ def twin_cost_figure(columns: Columns) -> dict[str, Any]:
 
 def cost_distributions(cost: Floats, grouping: Grouping) -> list[dict[str, Any] | None]:
     """Return each group's quantiles, and its histogram over bins that all groups share."""
-    has_plan = ~np.isnan(cost)
-    costs, codes = cost[has_plan], grouping.codes[has_plan]
+    planned = np.flatnonzero(~np.isnan(cost))
+    costs, codes = cost[planned], grouping.codes[planned]
     edges = np.linspace(0, costs.max(initial=0) or 1, _BINS + 1)
     starts = np.cumsum(np.bincount(codes, minlength=len(grouping)))[:-1]
+    by_group = np.split(costs[np.argsort(codes.astype(np.uint16), kind="stable")], starts)
     return [
         {
             "quantiles": dict(zip(_QUANTILES, np.quantile(some, list(_QUANTILES.values())).tolist(), strict=True)),
             "edges": edges.tolist(),
-            "counts": np.histogram(some, _BINS, (0, edges[-1]))[0].tolist(),
+            "counts": np.diff(some.searchsorted(edges[:-1]), append=len(some)).tolist(),
         }
         if len(some)
         else None
-        for some in np.split(costs[np.argsort(codes.astype(np.uint16), kind="stable")], starts)
+        for some in map(np.sort, by_group)
     ]
 
 

@@ -46,11 +46,16 @@ _last_read: WeakKeyDictionary[Table, tuple[object, Population]] = WeakKeyDiction
 
 def population_of(problem: Problem, table: Table, options: AuditOptions) -> Population:
     """Check and parse the whole table, once for as long as it lives: a cell's meaning may depend on its column."""
-    key = (problem.document.id, options.by, options.label, options.favourable)
+    key = (problem.derived(_read_as), options.by, options.label, options.favourable)
     last = _last_read.get(table)
     if last is None or last[0] != key:
         last = _last_read[table] = key, _read(problem, table, options)
     return last[1]
+
+
+def _read_as(problem: Problem) -> tuple[str, str]:
+    """Return all of a model that bears on reading a table, so that models which are compared share one reading."""
+    return problem.document.model_dump_json(include={"features"}), problem.document.classifier.link
 
 
 def check_population(problem: Problem, table: Table, options: AuditOptions) -> Population:

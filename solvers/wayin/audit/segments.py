@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -49,14 +50,15 @@ def segments(
         return []
     sample = _sample(is_stuck, is_denied & (status != UNDECIDED), max(_SAMPLE_CELLS // len(features), 1_000))
     found: list[dict[str, Any]] = []
+    everyone, may_be_stuck = Grouping.everyone(len(rows)), is_stuck | (status == UNDECIDED)
+    passing = cache(lambda test: test.passes(rows[:, test.position]))  # leaves share the tests above them
     for path in _leaves(features, rows[sample], is_stuck[sample], ()):
         inside = is_denied.copy()
         for test, passes in path:
-            inside &= test.passes(rows[:, test.position]) == passes
-        rate = share(Grouping.everyone(len(rows)), inside, is_stuck, is_stuck | (status == UNDECIDED))
-        denied, stuck = int(inside.sum()), int((inside & is_stuck).sum())
-        if stuck * is_denied.sum() >= total * denied or 2 * stuck > denied:
-            figure = rate.figure(0, confidence)
+            inside &= passing(test) == passes
+        denied, stuck = int(np.count_nonzero(inside)), int(np.count_nonzero(inside & is_stuck))
+        if stuck * np.count_nonzero(is_denied) >= total * denied or 2 * stuck > denied:
+            figure = share(everyone, inside, is_stuck, may_be_stuck).figure(0, confidence)
             found.append(
                 {"text": _text(features, path, rows, inside), "denied": denied, "no_recourse": stuck}
                 | {"rate": figure["value"], "interval": figure["interval"], "range": figure["range"]}
@@ -73,10 +75,10 @@ def _sample(is_stuck: Bools, is_settled: Bools, size: int) -> Ints:
 
 
 def _leaves(features: Sequence[Feature], rows: Rows, is_stuck: Bools, path: _Path) -> Iterator[_Path]:
-    best, evidence = None, _EVIDENCE
-    for position, feature in enumerate(features) if len(path) < _DEPTH and 0 < is_stuck.mean() < 1 else ():
+    best, evidence, rate = None, _EVIDENCE, is_stuck.mean()
+    for position, feature in enumerate(features) if len(path) < _DEPTH and 0 < rate < 1 else ():
         for is_equality, values, sizes, stuck in _splits(feature, rows[:, position], is_stuck):
-            rate, others = is_stuck.mean(), len(rows) - sizes
+            others = len(rows) - sizes
             scores = (stuck - sizes * rate) ** 2 * len(rows) / np.maximum(sizes * others * rate * (1 - rate), 1e-9)
             scores[np.minimum(sizes, others) < _FEWEST] = 0
             if len(scores) and scores.max() > evidence:
@@ -98,8 +100,9 @@ def _splits(feature: Feature, cells: Floats, is_stuck: Bools) -> Iterator[tuple[
         is_ranked = (values < len(feature.values)) & feature.ordered
     else:
         is_ranked = ~np.isnan(values)
-        is_apart = ~is_ranked | np.isin(values, feature.special)
-        yield True, values[is_apart], sizes[is_apart], stuck[is_apart]
+        if feature.special or not is_ranked.all():
+            is_apart = ~is_ranked | np.isin(values, feature.special)
+            yield True, values[is_apart], sizes[is_apart], stuck[is_apart]
     yield False, values[is_ranked], np.cumsum(sizes[is_ranked]), np.cumsum(stuck[is_ranked])
 
 
@@ -109,12 +112,12 @@ def _text(features: Sequence[Feature], path: _Path, rows: Rows, inside: Bools) -
         tests = [(test, passes) for test, passes in path if test.position == position]
         feature = features[position]
         subject = called(feature).removeprefix("the ") + (" is" if isinstance(feature, Category) else "")
-        parts.append(f"{subject} {_condition(feature, tests, rows[inside, position])}")
+        parts.append(f"{subject} {_condition(feature, tests, rows[:, position], inside)}")
     text = " and ".join(parts) or "all denied applicants"
     return text[0].upper() + text[1:]
 
 
-def _condition(feature: Feature, tests: Sequence[tuple[_Test, bool]], cells: Floats) -> str:
+def _condition(feature: Feature, tests: Sequence[tuple[_Test, bool]], cells: Floats, inside: Bools) -> str:
     def say(cell: float) -> str:
         return worded(feature, value_of(feature, float(cell)))
 
@@ -128,7 +131,7 @@ def _condition(feature: Feature, tests: Sequence[tuple[_Test, bool]], cells: Flo
     above = [test.value for test, passes in tests if not test.is_equality and not passes]
     at_most = [test.value for test, passes in tests if not test.is_equality and passes]
     parts = [f"above {say(max(above))}"] if above else []
-    if above and _Test(0, True, missing).passes(cells).any():
+    if above and (_Test(0, True, missing).passes(cells) & inside).any():
         parts[0] += " or missing"
     parts += [f"at most {say(min(at_most))}"] if at_most else []
     parts += [f"not {' or '.join(map(say, barred))}"] if barred else []

@@ -27,7 +27,11 @@ def with_constant_score(document: Document, score: float) -> Problem:
 
 def with_formulas(problem: Problem, rows: Rows) -> Rows:
     has_formulas = len(problem.tables.formulas.feature)
-    return decide(with_constant_score(problem.document, 0.0), rows).values if has_formulas else rows
+    return decide(problem.derived(_unscored), rows).values if has_formulas else rows
+
+
+def _unscored(problem: Problem) -> Problem:
+    return with_constant_score(problem.document, 0.0)
 
 
 def term_means(document: Document, scorer: Scorer, values: Rows, codes: Ints, count: int) -> list[dict[str, float]]:
