@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from wayin_service.report import render_audit
 
 _LABEL = models.LABELS["adult"]
 _ALL = 45_000
+_PLANS = 2_000
 _PARSING = "import sys, wayin, orjson; wayin.load; orjson.loads(open(sys.argv[1], 'rb').read())"
 
 
@@ -38,14 +39,50 @@ class OnAdult:
         return self.bench.seconds(lambda: work(self)), self.bench.seconds(score)
 
     def as_job(self, kind: str, options: dict[str, Any]) -> Cell:
-        model, body = self._stored(kind, options)
-        scoring = self.bench.round_trip(f"/v1/models/{model}/decisions", [{"applicants": self.rows.to_dict("records")}])
-        return self.bench.seconds(lambda: self.bench.job(kind, body)), scoring
+        return self._job(kind, self._stored(kind, options))
 
     def by_command(self, name: str, *arguments: object) -> Cell:
         inputs = (self.table, "--features", self.document) if name == "train" else (self.document, self.table)
-        floor = self.bench.script(SCORING, self.document, self.table)
-        return self.bench.command(name, *inputs, *arguments, "--force"), floor
+        return self._command(name, *inputs, *arguments, "--force")
+
+    @cached_property
+    def candidate(self) -> wayin.Model:
+        return wayin.load(self.model.document.to_json() | {"name": "candidate", "approve_if": "probability > 0.65"})
+
+    @cached_property
+    def promises(self) -> list[wayin.Promise]:
+        """The plans of as many denied applicants as there are rows."""
+        people = models.causes().denied(len(self.rows)).to_dict("records")
+        answers = zip(people, self.model.recommend(people).to_json()["results"], strict=True)
+        return [wayin.Promise(person, answer["plans"][0]) for person, answer in answers if answer["plans"]]
+
+    @cached_property
+    def checks(self) -> dict[str, Any]:
+        people, plans = zip(*((promise.applicant, promise.plan) for promise in self.promises), strict=True)
+        return {"applicants": list(people), "plans": list(plans)}
+
+    def checks_in_library(self) -> Cell:
+        check = partial(self.model.check, **self.checks)
+        return self.in_library(lambda _: check().to_json())
+
+    def checks_over_http(self) -> Cell:
+        path, body = f"/v1/models/{self._registered(self.model)}", self.checks
+        scoring = {"applicants": body["applicants"]}
+        return self.bench.round_trip(f"{path}/checks", [body]), self.bench.round_trip(f"{path}/decisions", [scoring])
+
+    def drift_in_library(self) -> Cell:
+        drift = partial(self.candidate.drift, self.promises)
+        return self.in_library(lambda _: drift())
+
+    def drift_as_job(self) -> Cell:
+        people = [{**promise.applicant, "reference": at} for at, promise in enumerate(self.promises)]
+        recorded = self._registered(wayin.load(self.model.document.to_json() | {"name": f"recorded {len(people)}"}))
+        self.bench.post(f"models/{recorded}/recommendations", json={"applicants": people})
+        return self._job("drift-checks", {"model": self._registered(self.candidate), "recorded_model": recorded})
+
+    def comparison_by_command(self) -> Cell:
+        candidate = self.bench.file("candidate.json", orjson.dumps(self.candidate.document.to_json()))
+        return self._command("compare", self.document, candidate, self.table, "--label", _LABEL)
 
     def reading(self) -> Cell:
         works = (lambda: as_table(self.table).frame(self.model.document.features), self._parse)
@@ -63,7 +100,7 @@ class OnAdult:
         return self.bench.seconds(lambda: render_audit(summary)), self.bench.seconds(lambda: orjson.dumps(summary))
 
     def report_over_http(self) -> Cell:
-        job = self.bench.job("audits", self._stored("audits", {"label": _LABEL})[1])
+        job = self.bench.job("audits", self._stored("audits", {"label": _LABEL}))
         return self.bench.round_trip(f"{job}/report", [None]), self.bench.round_trip(job, [None])
 
     def report_by_command(self) -> Cell:
@@ -73,12 +110,25 @@ class OnAdult:
     def _parse(self) -> None:
         pyarrow.csv.read_csv(self.table)
 
-    def _stored(self, kind: str, options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-        document = self.model.document.to_json()
-        model = self.bench.post("models", json=document)["id"]
+    def _job(self, kind: str, body: dict[str, Any]) -> Cell:
+        path = f"/v1/models/{self._registered(self.model)}/decisions"
+        scoring = self.bench.round_trip(path, [{"applicants": self.rows.to_dict("records")}])
+        return self.bench.seconds(lambda: self.bench.job(kind, body)), scoring
+
+    def _command(self, *arguments: object) -> Cell:
+        return self.bench.command(*arguments), self.bench.script(SCORING, self.document, self.table)
+
+    def _registered(self, model: wayin.Model) -> str:
+        return self.bench.post("models", json=model.document.to_json())["id"]
+
+    def _stored(self, kind: str, options: dict[str, Any]) -> dict[str, Any]:
+        subject: dict[str, Any] = {"model": self._registered(self.model)}
+        if kind == "trainings":
+            subject = {"features": self.model.document.to_json()["features"]}
+        elif kind == "comparisons":
+            subject = {"models": [subject["model"], self._registered(self.candidate)]}
         dataset = self.bench.post("datasets", files={"file": self.table.read_bytes()})["id"]
-        subject = {"features": document["features"]} if kind == "trainings" else {"model": model}
-        return model, options | subject | {"dataset": dataset}
+        return options | subject | {"dataset": dataset}
 
 
 class Import:
@@ -131,12 +181,33 @@ def rows(bench: Bench) -> list[Row]:
     def adjust(adult: OnAdult) -> object:
         return adult.model.adjust(adult.table, method="cf")
 
+    def compare(adult: OnAdult) -> object:
+        return wayin.compare([adult.model, adult.candidate], adult.table, label=_LABEL)
+
     label = {"label": _LABEL}
     training = ("trainings", label | {"restarts": 2}), ("train", "--label", _LABEL, "--restarts", 2, *output)
     adjusting = ("adjustments", {"method": "cf"}), ("adjust", "--method", "cf", *output)
     return [
         Row(f"Reading CSV: {_ALL:,}", lambda: on(_ALL).reading(), lambda: on(_ALL).uploading(), lambda: "part of each"),
         *(row("Audit", count, audit, ("audits", label), ("audit", "--label", _LABEL)) for count in (1, _ALL)),
+        Row(
+            f"Comparison of two models: {_ALL:,}",
+            lambda: on(_ALL).in_library(compare),
+            lambda: on(_ALL).as_job("comparisons", label),
+            lambda: on(_ALL).comparison_by_command(),
+        ),
+        Row(
+            f"Checking plans: {_PLANS:,}",
+            lambda: on(_PLANS).checks_in_library(),
+            lambda: on(_PLANS).checks_over_http(),
+            lambda: "no command",
+        ),
+        Row(
+            f"Drift: {_PLANS:,}",
+            lambda: on(_PLANS).drift_in_library(),
+            lambda: on(_PLANS).drift_as_job(),
+            lambda: "no command",
+        ),
         *(row("Training, two restarts", count, train, *training) for count in (200, 5_000)),
         *(row("Adjustment, cf", count, adjust, *adjusting) for count in (200, _ALL)),
         *(

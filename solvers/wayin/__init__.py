@@ -10,6 +10,7 @@ from wayin.errors import Cancelled, InputError, WayinError
 if TYPE_CHECKING:
     from wayin.facade import Model, compare, fit_causes, import_model, load, train
     from wayin.importers.draft import draft_features
+    from wayin.recourse.drift import Promise
     from wayin.recourse.spread import Control
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Control",
     "InputError",
     "Model",
+    "Promise",
     "WayinError",
     "compare",
     "draft_features",

@@ -27,6 +27,7 @@ from wayin.model.document import Document
 from wayin.model.options import Options
 from wayin.recourse.certify import Certified, certify
 from wayin.recourse.check import CheckOptions, Checks, check_plans
+from wayin.recourse.drift import Drift, DriftOptions, Promise, drift
 from wayin.recourse.given import GivenPlans
 from wayin.recourse.recommend import RecommendOptions, recommend
 from wayin.recourse.results import Recommendations
@@ -88,6 +89,10 @@ class Model:
     ) -> Checks:
         """Say whether plans from anywhere are allowed and approved, and how far above the cheapest."""
         return check_plans(self.problem, applicants, plans, CheckOptions.parse(options), control)
+
+    def drift(self, promises: Sequence[Promise], *, control: Control | None = None, **options: Any) -> Drift:
+        """Say whether people who followed an earlier model's plans would be approved here. See `DriftOptions`."""
+        return drift(self.problem, promises, DriftOptions.parse(options), control)
 
     def certify(self, applicant: Applicants, *, control: Control | None = None, **options: Any) -> Certified:
         """Export a formula and a DRAT proof that there is no plan, or none cheaper. See `Options`."""
@@ -166,6 +171,8 @@ def compare(
     return comparing.compare(problems, table, comparing.CompareOptions.parse(options), control)
 
 
-def fit_causes(model: Model, table: Data, causes: Mapping[str, Sequence[str]]) -> FittedCauses:
+def fit_causes(
+    model: Model, table: Data, causes: Mapping[str, Sequence[str]], *, control: Control | None = None
+) -> FittedCauses:
     """Fit the slopes of `causes`, which lists each caused feature's causes."""
-    return _as(FittedCauses, fitting.fit_causes(model.problem, table, causes))
+    return _as(FittedCauses, fitting.fit_causes(model.problem, table, causes, control))

@@ -85,3 +85,9 @@ def test_a_repair_has_only_what_is_left_of_the_applicants_bounds():
     promised = promises(model(4500), [{"debt": 6000}], bounds={"debt": {"max_decrease": 2000}})
     assert outcomes(model(4000), promised)[0]["repair"]["sentence"] == "Lower the debt from 4,500 to 4,000."
     assert outcomes(model(3999), promised)[0]["status"] == "no_recourse"
+
+
+def test_what_is_no_promise_is_refused_by_position():
+    model = linear([number("x")], {"x": 1}, "score > 5")
+    with pytest.raises(wayin.InputError, match=r"promises\[0\]: give a Promise"):
+        model.drift([{"applicant": {}, "plan": {}}])

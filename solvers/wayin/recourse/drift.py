@@ -103,6 +103,8 @@ def measure(
     batches: dict[str, tuple[Options, dict[int, list[float]]]] = {}
     unlimited = Options(engine=options.engine, time_limit=options.time_limit)
     for index, promise in enumerate(promises):
+        if not isinstance(promise, Promise):
+            raise InputError(f"give a Promise(applicant, plan); got {shown(promise)}.", f"promises[{index}]", index)
         outcome = _unread(problem, promise, by)
         outcomes.append(outcome)
         try:
