@@ -86,3 +86,38 @@ def test_the_source_approves_every_plan(data, kind):
     theirs = source.predict_proba(cells(after))[planned, 1].astype(float)
     assert len(planned) >= 15
     assert (theirs < cut_off if is_risk else theirs > cut_off).all()
+
+
+TIED = {
+    "LightGBM": lambda: lightgbm.LGBMClassifier(n_estimators=5, verbose=-1, n_jobs=1),
+    "steeper LightGBM": lambda: lightgbm.LGBMClassifier(n_estimators=5, verbose=-1, n_jobs=1, sigmoid=2),
+    "gradient boosting": lambda: GradientBoostingClassifier(n_estimators=5),
+    "exponential boosting": lambda: GradientBoostingClassifier(n_estimators=5, loss="exponential"),
+    "histogram boosting": lambda: HistGradientBoostingClassifier(max_iter=5),
+}
+
+
+def on_a_ladder(source):
+    """Fit ten rungs. Yield a model for a cut-off at each one's own probability, and the rungs that pass it."""
+    rungs = pd.DataFrame({"rung": np.arange(10.0)})
+    frame = pd.concat([rungs] * 30)
+    chances = source.fit(frame, np.random.default_rng(0).random(300) < frame.rung / 10).predict_proba(rungs)[:, 1]
+    features = [{"name": "rung", "type": "number", "min": 0, "max": 9, "step": 1, "action": "increase"}]
+    for cut_off in np.unique(chances).tolist():
+        document = {"name": "ladder", "features": features, "approve_if": f"probability >= {cut_off}"}
+        yield import_estimator(source, document), rungs.rung[chances >= cut_off].tolist()
+
+
+@pytest.mark.parametrize("kind", TIED)
+def test_a_plan_may_land_on_the_cut_off(kind):
+    for imported, approved in on_a_ladder(TIED[kind]()):
+        if imported.check.largest_gap:
+            pytest.skip("this processor fuses products")
+        result = Model(imported.problem).recommend({"rung": 0})[0]
+        assert result.status != "no_recourse"
+        assert (result.plans[0].actions[0].after if result.plans else 0) == approved[0]
+
+
+def test_a_slope_that_rounds_keeps_a_tolerance():
+    source = lightgbm.LGBMClassifier(n_estimators=5, verbose=-1, n_jobs=1, sigmoid=0.7)
+    assert 0 < next(on_a_ladder(source))[0].check.tolerance < 1e-13

@@ -61,6 +61,8 @@ class Ensemble:
     """That of the source's running sum, which starts from the base and takes the trees in order."""
     has_products: bool = False
     """Whether the source multiplies each leaf as it adds it, which some processors do with one rounding."""
+    has_slope: bool = False
+    """Whether the source's sigmoid multiplies the sum by a slope, which `divisor` repeats only to a rounding."""
 
     @cached_property
     def roots(self) -> Ints:

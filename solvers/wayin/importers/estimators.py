@@ -65,9 +65,14 @@ def read_estimator(estimator: Any, document: Document) -> Source:
                 "features",
             ) from error
 
-    library = "scikit-learn" if booster is None else booster.library
     return Source(
-        library, predictor.classifier, score, predictor.fills, guess or predictor.guess, predictor.has_products
+        library="scikit-learn" if booster is None else booster.library,
+        classifier=predictor.classifier,
+        score=score,
+        fills=predictor.fills,
+        guess=guess or predictor.guess,
+        has_products=predictor.has_products,
+        has_slope=booster is not None and booster.ensemble.has_slope,
     )
 
 

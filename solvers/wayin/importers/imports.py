@@ -76,6 +76,7 @@ def import_file(
         score=lambda rows: library_scores(booster, columns, rows),
         guess=guess or coding_guess,
         has_products=booster.ensemble.has_products,
+        has_slope=booster.ensemble.has_slope,
     )
     return _finish(source, document, blank, reference, scores)
 

@@ -54,7 +54,8 @@ def read_lightgbm(content: bytes) -> Booster:
         require(slope > 0, "its sigmoid is not positive")
         # Its raw score is the bare sum; the mean and the slope come after (src/boosting/gbdt_prediction.cpp).
         divisor = (len(trees) if "average_output" in head else 1) / slope
-        ensemble = replace(_ensemble(trees, len(names), _LINKS[objective]), divisor=divisor)
+        has_slope = np.frexp(slope)[0] != 0.5  # a power of two rounds nothing
+        ensemble = replace(_ensemble(trees, len(names), _LINKS[objective]), divisor=divisor, has_slope=bool(has_slope))
         ensemble.check()
         lists, highest = pandas_categories(tail), [highest_code(text) for text in ranges]
         categorical = [text != "none" and not text.startswith("[") for text in ranges]

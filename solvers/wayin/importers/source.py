@@ -20,7 +20,14 @@ class Source:
     guess: str | None = None
     """Something that had to be assumed, and that only the user's own scores can confirm."""
     has_products: bool = False
-    """As for an `Ensemble`."""
+    has_slope: bool = False
+    """These two are as for an `Ensemble`."""
+
+    @property
+    def has_exact_sigmoid(self) -> bool:
+        """Whether replay repeats the source's probability step by step."""
+        is_exact = not (self.classifier.tolerance or self.has_slope)
+        return self.is_float32 or (isinstance(self.classifier, Trees) and is_exact)
 
     @property
     def is_float32(self) -> bool:

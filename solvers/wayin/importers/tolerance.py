@@ -8,17 +8,11 @@ import numpy as np
 
 from wayin.importers.probes import near_cut_offs
 from wayin.importers.source import Source
+from wayin.lowering.cutoffs import score_tests
 from wayin.lowering.problem import Problem
-from wayin.model.conditions import ScoreTest, leaves
+from wayin.model.conditions import ScoreTest
 from wayin.model.document import Document
-from wayin.model.expressions import read_policy
 from wayin.replay.decide import decide
-
-
-def _score_tests(document: Document) -> list[ScoreTest]:
-    return [
-        leaf for clause in read_policy(document) for leaf in leaves(clause.condition) if isinstance(leaf, ScoreTest)
-    ]
 
 
 def _passes_sigmoid(test: ScoreTest, source: Source) -> bool:
@@ -29,10 +23,9 @@ def sigmoid_rounding(document: Document, source: Source) -> float:
     """Bound, in score, the rounding of the source's 1 / (1 + exp(−score)) at the policy's cut-offs.
 
     Its relative error is under four roundings, and d score = d p / (p (1 − p)); ours is absolute, and LightGBM's slope
-    adds less. A score of 0 or more always gives 0.5 or more, so that cut-off needs nothing. Nor does XGBoost's sigmoid,
-    which replay repeats step by step.
+    adds less. A score of 0 or more always gives 0.5 or more, so that cut-off needs nothing.
     """
-    tests = [test for test in _score_tests(document) if _passes_sigmoid(test, source) and not source.is_float32]
+    tests = [test for test in score_tests(document) if _passes_sigmoid(test, source) and not source.has_exact_sigmoid]
     cut_offs = [test.limit for test in tests if not (test.high and test.limit == 0.5)]
     return max(((2.0**-51 + 2.0**-51 / max(p, 1e-15)) / (1 - p) for p in cut_offs), default=0.0)
 
@@ -49,7 +42,7 @@ def ties_agree(problem: Problem, source: Source) -> bool:
     Folding a scaler into weights changes how they round. That is of no account for fitted weights, which never
     tie, but with round ones a tolerance would cost every plan a step.
     """
-    tests = _score_tests(problem.document)
+    tests = score_tests(problem.document)
     cut_offs = [math.log(t.limit / (1 - t.limit)) if _passes_sigmoid(t, source) else t.limit for t in tests]
     rows = near_cut_offs(problem, cut_offs)
     ours = decide(problem, rows).score
