@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -90,7 +90,7 @@ class Model:
         """Say whether plans from anywhere are allowed and approved, and how far above the cheapest."""
         return check_plans(self.problem, applicants, plans, CheckOptions.parse(options), control)
 
-    def drift(self, promises: Sequence[Promise], *, control: Control | None = None, **options: Any) -> Drift:
+    def drift(self, promises: Promise | Iterable[Promise], *, control: Control | None = None, **options: Any) -> Drift:
         """Say whether people who followed an earlier model's plans would be approved here. See `DriftOptions`."""
         return drift(self.problem, promises, DriftOptions.parse(options), control)
 

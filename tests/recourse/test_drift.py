@@ -87,7 +87,8 @@ def test_a_repair_has_only_what_is_left_of_the_applicants_bounds():
     assert outcomes(model(3999), promised)[0]["status"] == "no_recourse"
 
 
-def test_what_is_no_promise_is_refused_by_position():
+def test_a_model_takes_one_promise_or_many_and_nothing_else():
     model = linear([number("x")], {"x": 1}, "score > 5")
     with pytest.raises(wayin.InputError, match=r"promises\[0\]: give a Promise"):
         model.drift([{"applicant": {}, "plan": {}}])
+    assert model.drift(wayin.Promise({"x": 1}, {"x": 4}), time_limit=1).overall["broken"] == 1

@@ -88,13 +88,14 @@ class Drift:
 
 
 def drift(
-    problem: Problem, promises: Sequence[Promise], options: DriftOptions, control: Control | None = None
+    problem: Problem, promises: Promise | Iterable[Promise], options: DriftOptions, control: Control | None = None
 ) -> Drift:
-    return summarise(problem, measure(problem, promises, options, control))
+    listed = promises if isinstance(promises, Iterable) else [promises]
+    return summarise(problem, measure(problem, listed, options, control))
 
 
 def measure(
-    problem: Problem, promises: Sequence[Promise], options: DriftOptions, control: Control | None = None
+    problem: Problem, promises: Iterable[Promise], options: DriftOptions, control: Control | None = None
 ) -> list[Outcome]:
     """Return one outcome for each promise, in order. Each depends on its record alone, so any chunks will do."""
     engine_for(problem, options.engine)

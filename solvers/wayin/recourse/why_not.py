@@ -167,14 +167,14 @@ def _openings(
             if bound != cost:
                 pending.append(limit)
 
-    openings, untried = [], []
+    openings, untried, unsettled = [], [], set(pending)
     for limit in limits:
         feature = None if limit.feature is None else features[limit.feature]
         name = feature.name if feature else None
         if plan := plans.get(limit):
             lifted = _LIFTED[limit.kind].format(feature and called(feature))
             openings.append(Opening(limit.kind, name, f"There would be a way if {lifted}.", plan))
-        elif limit in pending:
+        elif limit in unsettled:
             untried.append(Unsettled(limit.kind, name))
     return tuple(openings), tuple(untried)
 
