@@ -33,6 +33,13 @@ def test_margins_probabilities_and_decisions_all_serve_as_scores(scores):
     )
 
 
+def test_classes_serve_whatever_the_cut_off():
+    classes = MARGINS > 0
+    assert check(classes, approve_if="probability > 0.7").rows == len(FRAME)
+    with pytest.raises(InputError, match="1 of 400 reference rows"):
+        check(classes ^ (np.arange(len(FRAME)) == 5), approve_if="probability > 0.7")
+
+
 def test_the_gap_of_rounded_scores_is_reported():
     assert 1e-5 < check(MARGINS.astype(float).round(4)).largest_gap < 6e-5
 

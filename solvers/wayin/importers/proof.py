@@ -139,15 +139,16 @@ def _compare_with_user(problem: Problem, rows: Floats, given: Floats, source: So
     differs = np.all([_approved_at(problem, ours, s) != ours.approved for s in (low - tolerance, high + tolerance)], 0)
     gaps = np.abs(own - given)
     too_far = gaps > tolerance + noise + _printing_error(given)
+    if np.isin(given, (0, 1)).all():  # classes say nothing of any cut-off but one half
+        differs &= too_far
+    cure = "Give this model's own scores for these rows, in order and with all their digits."
+    cure = f"Note that {source.guess}." if source.guess else cure
     for is_wrong, what in ((differs, "are decided differently"), (too_far, "differ by more than rounding")):
         if is_wrong.any():
             row = int(np.where(is_wrong, gaps, -1).argmax())
             raise InputError(
                 f"the import is refused, as {int(is_wrong.sum()):,} of {len(rows):,} reference rows {what}. This one "
-                f"has {given[row]:.9g} where the import gives {own[row]:.9g}. "
-                + (
-                    f"Note that {source.guess}." if source.guess else "Give the model and scores with all their digits."
-                ),
+                f"has {given[row]:.9g} where the import gives {own[row]:.9g}. {cure}",
                 f"scores[{row}]",
                 row,
             )
