@@ -57,6 +57,12 @@ def test_a_rate_out_of_reach_is_said():
     assert "burden" in repr(found)
 
 
+def test_a_note_tells_two_versions_of_a_name_apart():
+    knockout = lower(amended(LINEAR.document, approve_if="score > 0 and debt < 1"))
+    found = compare([LINEAR, knockout], PEOPLE, CompareOptions(approval_rate=0.9))
+    assert any(note.startswith(f"{LINEAR.document.name} ({knockout.document.id}): No cut") for note in found.notes)
+
+
 def test_a_fault_names_its_model():
     other = reference.problem(
         reference.classifier("linear"), name="wider", features=[*reference.FEATURES, {"name": "age", "type": "number"}]

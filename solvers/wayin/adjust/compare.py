@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -109,7 +110,10 @@ def tabulate(own: Sequence[Audit], equal: Sequence[Audit], options: CompareOptio
     """Make the table from the summaries of the models' audits, before and after `equalised`."""
     before, after = ([each.summary for each in audits] for audits in (own, equal))
     rate, notes = options.approval_rate or before[0]["overall"]["approval_rate"], dict[str, list[str]]()
+    named = Counter(summary["model_name"] for summary in before)
     for first, second in zip(before, after, strict=True):
+        name = first["model_name"]
+        name = f"{name} ({first['model_id']})" if named[name] > 1 else name  # as two versions of one model are
         found, reached = first["notes"] + second["notes"], second["overall"]["approval_rate"]
         if abs(reached - rate) > max(0.005, 0.5 / second["rows"]):
             found.append(
@@ -117,7 +121,7 @@ def tabulate(own: Sequence[Audit], equal: Sequence[Audit], options: CompareOptio
                 f"The nearest approves {reached:.1%}."
             )
         for note in dict.fromkeys(found):
-            notes.setdefault(note, []).append(first["model_name"])
+            notes.setdefault(note, []).append(name)
     told = [note if len(names) == len(own) else f"{', '.join(names)}: {note}" for note, names in notes.items()]
     return Comparison(rate, before[0]["by"], list(map(_entry, before, before)), list(map(_entry, after, before)), told)
 
