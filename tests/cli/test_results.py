@@ -11,7 +11,7 @@ from tests.cli.tools import as_json, refusal, wayin
 from tests.jobs.tools import result_of, submit
 from tests.report.audits import HOSTILE, hostile_document, hostile_people
 from tests.service.server import Server
-from wayin_service.report import render_audit
+from wayin_service.report import render_audit, render_training
 
 
 def test_audit_json_is_the_audit_jobs_result(folder):
@@ -91,7 +91,7 @@ def test_train_from_a_table_alone():
     features[0]["protected"], features[2]["action"] = True, "increase"  # gender, then the rest by name
     expected = library.train("people.csv", label="trustworthy", features=features, restarts=2)
     assert result == expected.to_json() and library.load("trained.json").id == result["model_id"]
-    assert Path("held.html").read_text("utf-8") == render_audit(result["held_out"])
+    assert Path("held.html").read_text("utf-8") == render_training(result)
     pd.read_csv("people.csv").iloc[:, ::-1].to_csv("people.csv", index=False)
     assert as_json(f"{line} --force")["model_id"] == result["model_id"]
     bare = "train people.csv --label trustworthy --exclude id --restarts 2 --force"

@@ -8,8 +8,8 @@ import pytest
 import wayin
 from tests.report import audits
 from wayin.audit.options import MOST_GROUPS
-from wayin.example import mortgage_applicants
-from wayin_service.report import render_audit
+from wayin.example import mortgage_applicants, mortgage_document
+from wayin_service.report import render_audit, render_training
 from wayin_service.report.findings import findings
 from wayin_service.report.wording import decimal, percent
 
@@ -98,3 +98,10 @@ def test_users_text_stays_text_and_nothing_is_fetched():
 def test_rounding_hides_nobody():
     assert [percent(share) for share in (0, 1e-6, 0.99999, 1, None)] == ["0.0%", "<0.1%", ">99.9%", "100.0%", "–"]
     assert [decimal(cost) for cost in (0, 0.00043, 0.1234, 3e-9)] == ["0.000", "0.00043", "0.123", "3.0e-09"]
+
+
+def test_a_trainings_notes_reach_its_report_as_text():
+    held_out = wayin.load(mortgage_document()).audit(mortgage_applicants(50)).to_json()
+    assert render_training({"held_out": held_out, "notes": []}) == render_audit(held_out)
+    page = render_training({"held_out": held_out, "notes": ["Changes to '<b>' lead away from that label."]})
+    assert "Changes to '<b>' lead away from that label." in text_of(page)

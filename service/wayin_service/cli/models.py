@@ -39,7 +39,7 @@ def train(
     from wayin.training import train as fit
     from wayin_service.cli import drafting, files, views
     from wayin_service.cli.running import Meter, Outcome, run
-    from wayin_service.report import render_audit
+    from wayin_service.report import render_training
 
     files.check_outputs([output, report], [table, wishes.features], force=force)
 
@@ -70,7 +70,7 @@ def train(
         training = fit(applicants, plan.options, meter.begin("Training", plan.restarts))
         result = training.to_json()
         written = {output: files.document_file(training.document.to_json())}
-        written |= {report: render_audit(result["held_out"]).encode()} if report else {}
+        written |= {report: render_training(result).encode()} if report else {}
         blocks = [*views.training_view(result), *views.cautions(options.features)]
         return Outcome(blocks, result if as_json else None, written, remarks)
 

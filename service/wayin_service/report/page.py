@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from wayin_service.report import charts, wording
-from wayin_service.report.findings import findings
+from wayin_service.report.findings import Finding, findings
 from wayin_service.report.wording import Json
 
 if TYPE_CHECKING:
@@ -17,10 +17,21 @@ _MOST_DRAWN = 16  # as many as fit a printed page
 
 def render_audit(audit_json: Json) -> str:
     """Return the report on an audit's result. The same result always gives the same page."""
+    return _render(audit_json, findings(audit_json))
+
+
+def render_training(training_json: Json) -> str:
+    """Return the report on a training's held-out rows. The training's notes, such as a doubt of its label, join it."""
+    held_out = training_json["held_out"]
+    noted = [Finding("Training", wording.without_code(note)) for note in training_json["notes"]]
+    return _render(held_out, [*findings(held_out), *noted])
+
+
+def _render(audit_json: Json, found: list[Finding]) -> str:
     drawn = chosen_groups(audit_json, _MOST_DRAWN)
     return _template().render(
         audit=audit_json,
-        findings=findings(audit_json),
+        findings=found,
         drawn=drawn,
         parts=[audit_json["overall"], *drawn.values()],
         by_column={name: chosen_groups(each, _MOST_DRAWN) for name, each in audit_json["by_column"].items()},
