@@ -128,10 +128,7 @@ def test_a_running_sum_decides_where_the_exact_one_would_not(precision):
     """Two halves of the last place are each rounded away, though their exact sum would pass."""
     half = 2.0 ** -(24 if precision == "float32" else 53)
 
-    def step(name, at, value):
-        return {"term": name, "threshold": at, "left": {"value": 0}, "right": {"value": value}}
-
-    trees = [step("x", 1, half), step("x", 1, half), step("x", 4, 1.5 * half)]
+    trees = [stump("x", 1, 0, half), stump("x", 1, 0, half), stump("x", 4, 0, 1.5 * half)]
     classifier = {"kind": "trees", "base": 1, "trees": trees, "precision": precision}
     document = {"name": "t", "features": [number("x", high=9)], "classifier": classifier, "approve_if": "score > 1"}
     assert_agrees(document, [{"x": 0}])
@@ -148,3 +145,11 @@ def test_cpsat_takes_many_products_of_wide_ranges():
     result = model.recommend(dict.fromkeys(names, 10**8), engine="cpsat", time_limit=1)[0]
     assert result.status in ("recourse", "undecided")
     assert result.lower_bound <= (3e9 - 18e8 + 1) / 260e6 / 18 * (1 + 1e-12)
+
+
+@pytest.mark.parametrize("value", [0.1, 0.7])  # as a float32, the first is a little more and the second a little less
+@pytest.mark.parametrize(("sign", "status"), [(">=", "recourse"), (">", "no_recourse")])
+def test_a_cut_off_spelt_as_a_float32_ties_with_it(value, sign, status):
+    classifier = {"kind": "trees", "base": 0, "trees": [stump("x", 3, 0, value)], "precision": "float32"}
+    document = {"name": "t", "features": [number("x")], "classifier": classifier, "approve_if": f"score {sign} {value}"}
+    assert wayin.load(document).recommend({"x": 0})[0].status == status

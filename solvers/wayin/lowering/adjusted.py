@@ -107,16 +107,17 @@ def input_means(
 ) -> tuple[Array, Array]:
     """Return each group's mean of each input, and its mean points from the category cards of a scorecard."""
     means, offset = np.zeros((len(groups), len(is_pinned))), np.zeros(len(groups))
-    for i in np.flatnonzero(~is_pinned):
-        feature = document.features[inputs.feature[i]]
+    for position in np.unique(inputs.feature[~is_pinned]):
+        feature, columns = document.features[position], np.flatnonzero(inputs.feature == position)
         if not isinstance(feature, Category):
-            means[:, i] = [_mean(group, feature.name) for group in groups]
+            means[:, columns] = [[_mean(group, feature.name)] for group in groups]
             continue
         terms = [f"{feature.name}={spelt(level)}" for level in feature.levels]
         shares = np.array([[_mean(group, term) for term in terms] for group in groups])
         if isinstance(base, Scorecard):  # a card is linear in its indicators
             offset += shares @ category_points(feature, base.characteristics[feature.name], "classifier")
-        else:
+            continue
+        for i in columns:
             table = inputs.table[inputs.start[i] :][: len(terms)]
             known = ~np.isnan(table)
             means[:, i] = shares[:, known] @ table[known] / np.maximum(shares[:, known].sum(axis=1), 1e-300)

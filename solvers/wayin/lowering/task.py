@@ -6,7 +6,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
@@ -109,19 +108,16 @@ def _lower_task(problem: Problem, options: Options) -> Task:
         problem=problem,
         tables=problem.tables,
         goal=_goal(problem, [*policy, *problem.rule_tests]),
-        **priced(units, is_free),
+        exact_unit=units,
+        unit=np.array(units, float),
+        cost_grain=float(common_grain([unit for unit, free in zip(units, is_free, strict=True) if free])),
+        is_free=is_free,
         least=least,
         most=most,
         lowest=lowest,
         highest=highest,
         max_actions=count if options.max_actions is None else min(options.max_actions, count),
     )
-
-
-def priced(units: Sequence[Fraction], is_free: Bools) -> dict[str, Any]:
-    """Return the fields of a task that follow from the cost of a step and from what may be acted on."""
-    grain = common_grain([unit for unit, free in zip(units, is_free, strict=True) if free])
-    return {"exact_unit": tuple(units), "unit": np.array(units, float), "cost_grain": float(grain), "is_free": is_free}
 
 
 def _actionable(problem: Problem, name: str, field: str) -> int:

@@ -10,7 +10,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, cast
 
+import numpy as np
+
 from wayin import limits
+from wayin.model.classifiers import Trees
 from wayin.model.conditions import (
     AllOf,
     Among,
@@ -172,6 +175,8 @@ class _Reader:
         limit, of = float(constant[None]), cast(Literal["score", "probability"], name.id)
         if of == "probability" and self.document.classifier.link == "logistic" and not 0 <= limit <= 1:
             raise self.syntax.error(other, "is no probability; use one from 0 to 1, such as 0.7 for 70%.")
+        if isinstance(self.document.classifier, Trees) and self.document.classifier.precision == "float32":
+            limit = _as_printed(limit)
         above = math.nextafter(limit, math.inf)
         return _inequalities(sign, lambda high, strict: ScoreTest(of, above if high == strict else limit, high))
 
@@ -253,3 +258,9 @@ class _Reader:
     def may_lack(self, position: int) -> bool:
         feature = self.document.features[position]
         return isinstance(feature, Number) and (feature.can_be_missing or bool(feature.special))
+
+
+def _as_printed(limit: float) -> float:
+    """A cut-off copied from a float32 score stands for that score, or its ties would fall on either side."""
+    with np.errstate(over="ignore"):
+        return float(narrow) if float(str(narrow := np.float32(limit))) == limit else limit
