@@ -82,6 +82,7 @@ def test_unknown_jobs_and_filters(http):
 
 
 def test_deleting_a_dataset_leaves_none_of_its_cells(service, http):
+    failures = service.events("job failed")  # of earlier tests
     register(http, samples.document("private"))
     dataset = upload(http, pd.DataFrame([samples.applicant(street="Quince Lane"), samples.applicant(street="other")]))
     done = submit(http, "audits", model="private", dataset=dataset, by="street")
@@ -96,7 +97,7 @@ def test_deleting_a_dataset_leaves_none_of_its_cells(service, http):
         assert (found["state"], found["erased"], found["result"], found["has_rows"]) == (state, True, None, False)
         assert http.get(f"/v1/jobs/{job}/rows").status_code == 409
     assert b"Quince Lane" not in all_cells(service) and "Quince" not in service.log()
-    assert not service.events("worker died") and not service.events("job failed")
+    assert not service.events("worker died") and service.events("job failed") == failures
 
 
 def test_deleting_a_reference_leaves_none_of_its_values(service, http):

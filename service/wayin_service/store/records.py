@@ -85,16 +85,13 @@ class Records:
 
     def page(self, selection: Selection, after: str | None = None, limit: int = _PAGE) -> list[Record]:
         """Return the oldest records whose id comes after `after`."""
-        query = records.select().order_by(records.c.id).limit(limit)
-        if after is not None:
-            query = query.where(records.c.id > after)
-        if selection.reference is not None:
-            query = query.where(records.c.reference == selection.reference)
-        if selection.model is not None:
-            query = query.where((records.c.model_id == selection.model) | (records.c.model_name == selection.model))
-        if selection.status is not None:
-            query = query.where(records.c.status == selection.status)
-        return self._fetch(query)
+        query = _selected(selection).limit(limit)
+        return self._fetch(query if after is None else query.where(records.c.id > after))
+
+    def ids(self, selection: Selection) -> list[str]:
+        query = _selected(selection).with_only_columns(records.c.id).where(self._is_kept())
+        with self._database.read() as connection:
+            return list(connection.scalars(query))
 
     def pages(self, selection: Selection) -> Iterator[list[Record]]:
         """Yield every selected record, with no connection held between pages."""
@@ -128,3 +125,14 @@ class Records:
         if total:
             self._database.scrub()
         return total
+
+
+def _selected(selection: Selection) -> sa.Select[Any]:
+    query = records.select().order_by(records.c.id)
+    if selection.reference is not None:
+        query = query.where(records.c.reference == selection.reference)
+    if selection.model is not None:
+        query = query.where((records.c.model_id == selection.model) | (records.c.model_name == selection.model))
+    if selection.status is not None:
+        query = query.where(records.c.status == selection.status)
+    return query

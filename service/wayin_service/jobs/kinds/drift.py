@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import Field
 
 from wayin import limits
-from wayin.errors import Cancelled, InputError, shown, suggestion
+from wayin.errors import InputError, shown, suggestion
 from wayin.model.features import Category, spelt
 from wayin.model.schema import Name
 from wayin.recourse import drift
@@ -46,11 +46,7 @@ class DriftCheck(Kind[DriftRequest]):
         drift.measure(self.problems[0], [], self.asked(DriftOptions))
 
     def prepare(self, control: Control) -> tuple[int, object]:
-        ids: list[str] = []
-        for page in self.store.records.pages(self._selection):
-            if control.stop.is_set():
-                raise Cancelled
-            ids += [record.id for record in page]
+        ids = self.store.records.ids(self._selection)
         return len(ids), ids
 
     def load(self) -> None:
