@@ -33,9 +33,10 @@ from wayin.recourse.recommend import RecommendOptions, recommend
 from wayin.recourse.results import Recommendations
 from wayin.recourse.spread import Control
 from wayin.replay.decide import Decisions, decide
-from wayin.tables import Table
+from wayin.tables import Table, as_table
 
 Data = pd.DataFrame | Table | Path | str
+Saved = Mapping[str, Any] | Document | str | os.PathLike[str]
 Result = TypeVar("Result")
 
 
@@ -131,7 +132,7 @@ def _as(kind: type[Result], result: Any) -> Result:
     return kind(**{field.name: getattr(result, field.name) for field in fields(result)})
 
 
-def load(source: Mapping[str, Any] | Document | str | os.PathLike[str]) -> Model:
+def load(source: Saved) -> Model:
     """Load a model from its document, or from the path of a JSON file that holds one."""
     if isinstance(source, str | os.PathLike):
         try:
@@ -145,10 +146,17 @@ def import_model(
     source: object,
     document: Mapping[str, Any],
     *,
-    reference: pd.DataFrame | None = None,
-    scores: ArrayLike | None = None,
+    reference: Data | None = None,
+    scores: ArrayLike | str | None = None,
 ) -> Model:
-    """Import a model file, by path or content, or a fitted estimator. `document` has all but the classifier."""
+    """Import a model file, by path or content, or a fitted estimator. `document` has all but the classifier.
+
+    `scores` are the source's own for the rows of `reference`, or the name of their column there.
+    """
+    if isinstance(reference, Table | Path | str) or (reference is not None and isinstance(scores, str)):
+        table = as_table(reference)
+        scores = table.numbers(scores) if isinstance(scores, str) else scores
+        reference = table.frame(importers.outline(document).features)
     if isinstance(source, str | os.PathLike):
         source = Path(source).read_bytes()
     if isinstance(source, bytes):
@@ -164,10 +172,13 @@ def train(table: Data, *, control: Control | None = None, **options: Any) -> Tra
 
 
 def compare(
-    models: Sequence[Model], table: Data, *, control: Control | None = None, **options: Any
+    models: Sequence[Model | Saved], table: Data, *, control: Control | None = None, **options: Any
 ) -> comparing.Comparison:
     """Set models side by side, at their own cut-offs and at equal approval rates. See `CompareOptions`."""
-    problems = [model.problem for model in models]
+    problems = [
+        (load(model) if isinstance(model, Mapping | Document | str | os.PathLike) else model).problem
+        for model in models
+    ]
     return comparing.compare(problems, table, comparing.CompareOptions.parse(options), control)
 
 

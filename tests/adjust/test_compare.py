@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+import wayin
 from tests.adjust import reference
 from tests.adjust.test_adjust import LINEAR, PEOPLE, adjusted, decided
 from wayin import Control, InputError
@@ -61,6 +62,12 @@ def test_a_note_tells_two_versions_of_a_name_apart():
     knockout = lower(amended(LINEAR.document, approve_if="score > 0 and debt < 1"))
     found = compare([LINEAR, knockout], PEOPLE, CompareOptions(approval_rate=0.9))
     assert any(note.startswith(f"{LINEAR.document.name} ({knockout.document.id}): No cut") for note in found.notes)
+
+
+def test_a_model_may_be_a_document_or_its_path(tmp_path):
+    (model := wayin.Model(LINEAR)).save(path := tmp_path / "model.json")
+    lines = wayin.compare([model, model.document, model.document.to_json(), path], PEOPLE).own_cutoff
+    assert [line["model_id"] for line in lines] == [LINEAR.document.id] * 4
 
 
 def test_a_fault_names_its_model():

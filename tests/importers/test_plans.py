@@ -1,5 +1,7 @@
 """The source library approves every plan, on public data with holes punched in it."""
 
+import platform
+
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -89,6 +91,7 @@ def test_the_source_approves_every_plan(data, kind):
 
 
 TIED = {
+    "XGBoost": lambda: xgboost.XGBClassifier(n_estimators=5, n_jobs=1),
     "LightGBM": lambda: lightgbm.LGBMClassifier(n_estimators=5, verbose=-1, n_jobs=1),
     "steeper LightGBM": lambda: lightgbm.LGBMClassifier(n_estimators=5, verbose=-1, n_jobs=1, sigmoid=2),
     "gradient boosting": lambda: GradientBoostingClassifier(n_estimators=5),
@@ -98,20 +101,21 @@ TIED = {
 
 
 def on_a_ladder(source):
-    """Fit ten rungs. Yield a model for a cut-off at each one's own probability, and the rungs that pass it."""
+    """Fit ten rungs. Yield a model for a cut-off at each one's printed probability, and the rungs that pass it."""
     rungs = pd.DataFrame({"rung": np.arange(10.0)})
     frame = pd.concat([rungs] * 30)
     chances = source.fit(frame, np.random.default_rng(0).random(300) < frame.rung / 10).predict_proba(rungs)[:, 1]
     features = [{"name": "rung", "type": "number", "min": 0, "max": 9, "step": 1, "action": "increase"}]
-    for cut_off in np.unique(chances).tolist():
-        document = {"name": "ladder", "features": features, "approve_if": f"probability >= {cut_off}"}
-        yield import_estimator(source, document), rungs.rung[chances >= cut_off].tolist()
+    for cut_off in np.unique(chances):
+        document = {"name": "ladder", "features": features, "approve_if": f"probability >= {cut_off!s}"}
+        imported = import_estimator(source, document, reference=rungs, scores=chances)
+        yield imported, rungs.rung[chances >= cut_off].tolist()
 
 
 @pytest.mark.parametrize("kind", TIED)
 def test_a_plan_may_land_on_the_cut_off(kind):
     for imported, approved in on_a_ladder(TIED[kind]()):
-        if imported.check.largest_gap:
+        if imported.check.tolerance and platform.machine() != "x86_64":
             pytest.skip("this processor fuses products")
         result = Model(imported.problem).recommend({"rung": 0})[0]
         assert result.status != "no_recourse"

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import xgboost
 
+import wayin
 from tests.importers.cases import LIGHTGBM, XGBOOST, applicants, decisions, document, saved, with_categories
 from wayin.errors import InputError
 from wayin.importers import import_file, imports
@@ -31,6 +32,14 @@ def test_margins_probabilities_and_decisions_all_serve_as_scores(scores):
         == result.largest_gap
         == pytest.approx(0, abs=0.5 * (np.asarray(scores).dtype == bool))
     )
+
+
+def test_the_reference_may_be_a_file_that_holds_the_scores(tmp_path):
+    frame = FRAME.assign(margin=MARGINS)
+    frame.to_parquet(path := tmp_path / "rows.parquet")
+    for reference in (frame, path, str(path)):
+        found = wayin.import_model(MODEL, document(), reference=reference, scores="margin").import_check
+        assert (found.rows, found.largest_gap) == (len(FRAME), 0) and "reference scores" in found.compared_with
 
 
 def test_classes_serve_whatever_the_cut_off():
