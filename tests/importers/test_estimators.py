@@ -77,7 +77,7 @@ def assert_imports(*steps, cells=FRAME, frame=FRAME, spec=None):
     method = next(getattr(model, m) for m in ("predict_proba", "decision_function", "predict") if hasattr(model, m))
     theirs = method(cells).reshape(len(cells), -1)[:, -1]
     assert_same_probability(imported, frame, theirs, 1e-6 if imported.check.compared_with == ("XGBoost",) else 1e-12)
-    assert imported.check.rows == len(frame) and imported.check.probes >= 1000 and imported.check.tolerance < 1e-5
+    assert imported.check.rows == len(frame) and imported.check.probes >= 1000 and imported.check.tolerance < 1e-7
     if imported.problem.document.classifier.kind == "trees" and platform.machine() == "x86_64":
         assert imported.check.largest_gap == imported.check.tolerance == 0
     return imported

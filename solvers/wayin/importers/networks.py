@@ -18,7 +18,8 @@ Layer = tuple[Floats, Floats]
 """Weights as [unit][column], and a bias for each unit."""
 
 _BEYOND_BOUNDS = 16  # rounding is bounded for values up to this many times a feature's bounds
-_UNBOUNDED = 1e9  # or up to this, without bounds
+_UNBOUNDED = 1e3, 1e9  # or, without bounds, up to a value in this range
+_ABSURD = 1e4  # log-odds that no one real value adds to a unit
 
 
 def network_classifier(
@@ -36,7 +37,8 @@ def network_classifier(
         column, weight = present(columns[index]), weights[:, index]
         name = column.feature.name
         if isinstance(column, Numeric):
-            slope, offset, largest = _affine(column)
+            pull = abs(_affine(column)[0]) * float(np.abs(weight).max()) if link == "logistic" else 0.0
+            slope, offset, largest = _affine(column, _largest(column.feature, pull))
             terms[name] += slope * weight
             bias += offset * weight
             operations += len(column.steps)
@@ -63,9 +65,9 @@ def network_classifier(
     return Mlp.parse({"kind": "mlp", "inputs": list(terms), "layers": written, **shared}), fills
 
 
-def _affine(column: Numeric) -> tuple[float, float, float]:
-    """Return the column's slope and offset, and a bound on the size of what is added to compute it."""
-    slope, offset, largest = 1.0, 0.0, _largest(column.feature)
+def _affine(column: Numeric, largest: float = 0.0) -> tuple[float, float, float]:
+    """Return the column's slope and offset, and a bound on the size of what it adds up for a value up to `largest`."""
+    slope, offset = 1.0, 0.0
     for operation, operand in column.steps:
         if operation in (np.multiply, np.divide):
             slope, largest = float(operation(slope, operand)), float(operation(largest, operand))
@@ -77,9 +79,10 @@ def _affine(column: Numeric) -> tuple[float, float, float]:
     return slope, offset, max(largest, 1.0)
 
 
-def _largest(feature: Number) -> float:
+def _largest(feature: Number, pull: float) -> float:
+    """`pull` is the most log-odds that one more of the feature adds to a unit."""
     if feature.min is None or feature.max is None:
-        return _UNBOUNDED
+        return float(np.clip(_ABSURD / pull if pull else math.inf, *_UNBOUNDED))
     return _BEYOND_BOUNDS * max(map(abs, (feature.min, feature.max, feature.fill or 0, *feature.special)))
 
 
