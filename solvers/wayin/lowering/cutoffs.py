@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wayin.model.conditions import ScoreTest, leaves
+from wayin.model.conditions import ScoreTest
 from wayin.model.document import Document
 from wayin.model.expressions import read_policy
 
@@ -10,8 +10,7 @@ LARGEST_LOG_ODDS = 20  # odds of 500 million to one, beyond which a float64 prob
 
 
 def score_tests(document: Document) -> list[ScoreTest]:
-    tests = (leaf for clause in read_policy(document) for leaf in leaves(clause.condition))
-    return [test for test in tests if isinstance(test, ScoreTest)]
+    return [test for clause in read_policy(document) for test in clause.score_tests]
 
 
 def is_in_points(document: Document) -> bool:

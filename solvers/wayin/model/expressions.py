@@ -26,6 +26,7 @@ from wayin.model.conditions import (
     Quantity,
     ScoreTest,
     join,
+    leaves,
 )
 from wayin.model.document import Document
 from wayin.model.features import Category, Number
@@ -51,6 +52,10 @@ class Clause:
     condition: Condition
     features: frozenset[int]
     has_change: bool
+
+    @property
+    def score_tests(self) -> list[ScoreTest]:
+        return [leaf for leaf in leaves(self.condition) if isinstance(leaf, ScoreTest)]
 
 
 def read_policy(document: Document) -> tuple[Clause, ...]:

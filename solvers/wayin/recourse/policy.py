@@ -10,16 +10,12 @@ from wayin.lowering.gates import Cut, with_cuts
 from wayin.lowering.problem import Problem
 from wayin.lowering.scorer import reading
 from wayin.model.applicants import Rows
-from wayin.model.conditions import AllOf, AnyOf, Condition, ScoreTest, leaves
+from wayin.model.conditions import AllOf, AnyOf, Condition, ScoreTest
 from wayin.model.expressions import Clause
 from wayin.native.jit import entry
 from wayin.native.struct import Bools2, Floats, Ints
 from wayin.recourse.views import testing
 from wayin.replay.decide import decide
-
-
-def score_tests(clause: Clause) -> list[ScoreTest]:
-    return [leaf for leaf in leaves(clause.condition) if isinstance(leaf, ScoreTest)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +48,7 @@ def _questions(problem: Problem) -> tuple[Problem, Floats, Ints]:
     The cut-offs follow, as their scores and as 1 or -1 for the side that passes.
     """
     scale = problem.tables.scorer.scale
-    tests = {test: with_cuts(test, scale) for clause in problem.policy for test in score_tests(clause)}
+    tests = {test: with_cuts(test, scale) for clause in problem.policy for test in clause.score_tests}
     cuts = list(dict.fromkeys(cut for cut in tests.values() if isinstance(cut, Cut)))
 
     def at(condition: Condition, raw: float) -> Condition:
@@ -62,7 +58,7 @@ def _questions(problem: Problem) -> tuple[Problem, Floats, Ints]:
             return AllOf(()) if (raw >= cut.raw if cut.high else raw <= cut.raw) else AnyOf(())
         return condition
 
-    scored = AllOf(tuple(clause.condition for clause in problem.policy if score_tests(clause)))
+    scored = AllOf(tuple(clause.condition for clause in problem.policy if clause.score_tests))
     further = [Clause("", each, frozenset(), False) for each in (scored, *(at(scored, cut.raw) for cut in cuts))]
     scores, sides = [reading(scale, cut.raw)[0] for cut in cuts], [1 if cut.high else -1 for cut in cuts]
     return testing(problem, [*problem.policy, *further]), np.array(scores, np.float64), np.array(sides, np.int64)

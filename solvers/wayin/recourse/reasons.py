@@ -14,7 +14,7 @@ from wayin.model.features import Value
 from wayin.native.struct import Ints
 from wayin.recourse.baseline import Baseline, highest_baseline, lowest_baseline, scored_features
 from wayin.recourse.plan import MOST_REMEMBERED, Json
-from wayin.recourse.policy import score_tests, standing
+from wayin.recourse.policy import standing
 from wayin.recourse.sentence import called, capitalised, listed, rounded, telling_digits, worded
 from wayin.recourse.spread import Control, spread
 from wayin.recourse.swaps import differences
@@ -147,7 +147,7 @@ class Reasons:
 def _conditions(problem: Problem) -> list[_Condition]:
     """The clauses on the score come last, next to the features that explain it."""
     conditions = [
-        _Condition(at, clause.text, [*dict.fromkeys(test.of for test in score_tests(clause))], sorted(clause.features))
+        _Condition(at, clause.text, [*dict.fromkeys(test.of for test in clause.score_tests)], sorted(clause.features))
         for at, clause in enumerate(problem.policy)
     ]
     return sorted(conditions, key=lambda condition: bool(condition.readings))

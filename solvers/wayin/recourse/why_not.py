@@ -17,7 +17,7 @@ from wayin.native.struct import Floats
 from wayin.recourse.codes import off_codes
 from wayin.recourse.inquiry import Clock, Inquiry, Probe, pursue
 from wayin.recourse.plan import Plan, describe
-from wayin.recourse.policy import score_tests, standing
+from wayin.recourse.policy import standing
 from wayin.recourse.probes import Goals, furthest_raw, reach, smallest_conflict
 from wayin.recourse.relax import Limit, LimitKind, Relaxer, limits_on
 from wayin.recourse.sentence import called, listed, rounded, telling_digits
@@ -106,7 +106,7 @@ def explain(problem: Problem, options: Options, rows: Rows, seconds: Floats, con
         problem, (Goals, task), lambda: (Goals(task, options.margin), Relaxer(problem, options))
     )
     named = [Blocker("condition", c.text) for c in problem.policy] + [Blocker("rule", r.text) for r in problem.rules]
-    sides = {test.high for clause in problem.policy for test in score_tests(clause)}
+    sides = {test.high for clause in problem.policy for test in clause.score_tests}
     directions = standing(problem, rows).direction
     found: dict[int, WhyNot] = {}
 
@@ -121,7 +121,7 @@ def explain(problem: Problem, options: Options, rows: Rows, seconds: Floats, con
             best, is_settled = yield from _best_score(row, clock, goals, direction or (1 if True in sides else -1))
         blockers = tuple(named[index] for index in kept)
         exact = minimal and is_settled and not untried and all(opening.plan.optimal for opening in openings)
-        is_scored = any(score_tests(clause) for index, clause in enumerate(problem.policy) if index in kept)
+        is_scored = any(clause.score_tests for index, clause in enumerate(problem.policy) if index in kept)
         text = _summary(blockers, options.margin * is_scored, best)
         return WhyNot(" ".join([text, *_ways(openings, untried)]), blockers, minimal, best, openings, untried, exact)
 
