@@ -172,3 +172,16 @@ def test_json_and_frame():
         "No allowed plan meets the condition “score > 10”. The highest score within reach is 10. "
         "There would be a way if the x could go above its maximum."
     )
+
+
+@pytest.mark.parametrize(
+    ("more", "value", "policy"),
+    [({"precision": "float32"}, 0.7, "score >= 0.7"), ({"link": "identity"}, 700, "probability >= 700")],
+)
+def test_openings_read_the_cut_off_as_the_model_does(more, value, policy):
+    tree = {"term": "x", "threshold": 3, "left": {"value": 0}, "right": {"value": value}}
+    features = [{"name": "x", "type": "number", "min": 0, "max": 9, "step": 1}]
+    classifier = {"kind": "trees", "base": 0, "trees": [tree]} | more
+    model = wayin.load({"name": "t", "features": features, "classifier": classifier, "approve_if": policy})
+    (opening,) = model.recommend({"x": 0}, why_not=True)[0].why_not.openings
+    assert (opening.kind, opening.plan.actions[0].after) == ("no_action", 4)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 from wayin.lowering.formulas import pack_formulas
 from wayin.lowering.gates import Both, Test, pack_gates, with_cuts
 from wayin.lowering.problem import Problem, lower
-from wayin.model.classifiers import Linear
+from wayin.model.classifiers import Trees
 from wayin.model.document import Document
 from wayin.model.expressions import Clause
 
@@ -17,7 +17,6 @@ Made = TypeVar("Made")
 
 ALWAYS = Both(True, ())
 _KEPT = 16  # for a model
-_NO_CLASSIFIER = Linear(kind="linear", weights={}, bias=0.0)
 
 
 def as_written(problem: Problem, clauses: Sequence[Clause]) -> list[Test]:
@@ -55,7 +54,9 @@ def relowered(problem: Problem, **changes: Any) -> Problem:
     """Lower other bounds, actions or rules around the classifier that is already lowered."""
     fields = {name: getattr(problem.document, name) for name in Document.model_fields} | changes
     document = Document.model_construct(**fields)  # a copy would keep the old id
-    bare = lower(document.model_copy(update={"classifier": _NO_CLASSIFIER}))
+    precision = document.classifier.precision if isinstance(document.classifier, Trees) else "exact"
+    blank = Trees(kind="trees", base=0, trees=[], link=document.classifier.link, precision=precision)
+    bare = lower(document.model_copy(update={"classifier": blank}))  # which reads the policy's cut-offs the same way
     whole = replace(bare, document=document, tables=replace(bare.tables, scorer=problem.tables.scorer))
     tests = zip(whole.rules, as_written(whole, whole.rules), strict=True)
     return deciding(whole, as_written(whole, whole.policy), [ALWAYS if rule.has_change else t for rule, t in tests])
