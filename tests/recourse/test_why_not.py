@@ -156,11 +156,11 @@ def test_trees_are_lowered_once_and_features_opened_once(monkeypatch):
     features = [number("a"), number("b", action="increase"), number("c", 0, 20, "none")]
     model = wayin.load({"name": "m", "features": features, "classifier": classifier, "approve_if": "score > 0"})
     lowered, lower = [], views.lower
-    monkeypatch.setattr(views, "lower", lambda document: lowered.append(document.classifier.kind) or lower(document))
+    monkeypatch.setattr(views, "lower", lambda document: lowered.append(document.classifier.trees) or lower(document))
     for _ in range(2):
         why = why_not(model, {"a": 1, "b": 1, "c": 1})
     assert opened(why) == {("max", "a"): {"a": 12}, ("max", "b"): {"b": 12}, ("no_action", "c"): {"c": 12}}
-    assert lowered == ["linear"]
+    assert lowered == [[]]
 
 
 def test_json_and_frame():
