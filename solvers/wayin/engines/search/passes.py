@@ -94,23 +94,28 @@ def _solve(task: Task, search: Search, row: Floats, barred: Bools2, stop: Bools,
     budget, last_effort = max(proved, first_budget(task, search, barred, least)), 0
     is_first_try = budget == math.inf and not is_forest and not search.any_plan
     while True:
-        is_last, first_node = budget >= min(dearest, cheaper_than(task, search.best_cost)), search.nodes
+        # Where the local search has failed there may well be no plan, which one pass with no budget proves soonest.
+        is_scouting = search.nodes >= _FIRST_CLIMB and search.best_cost == math.inf
+        is_last, first_node = is_scouting or budget >= min(dearest, cheaper_than(task, search.best_cost)), search.nodes
         open_box(task, search.point, box)
         box.budget = cheaper_than(task, search.best_cost) if is_last else budget
-        is_finished, is_over, unvisited = _run_pass(task, search, barred, stop, _FIRST_TRY if is_first_try else 2**62)
+        pause_at = _FIRST_TRY if is_first_try else 2**62
+        is_finished, is_over, unvisited = _run_pass(task, search, barred, stop, pause_at, is_scouting)
         is_last |= box.budget >= cheaper_than(task, search.best_cost)
         proved = max(proved, min(unvisited, math.inf if is_last else box.budget))
         if (is_finished and is_last) or is_over:
             return proved
         if is_first_try:
             is_first_try, budget = False, max(proved * 1.25, least, dearest / 2048)
-        else:
+        elif not is_scouting:
             effort = search.nodes - first_node
             budget, last_effort = budget * growth(effort, last_effort), effort
 
 
 @kernel
-def _run_pass(task: Task, search: Search, barred: Bools2, stop: Bools, pause_at: int) -> tuple[bool, bool, float]:
+def _run_pass(
+    task: Task, search: Search, barred: Bools2, stop: Bools, pause_at: int, pauses_at_plan: bool
+) -> tuple[bool, bool, float]:
     """Return whether every box was visited, whether the whole search must end, and the least bound of those left."""
     box, scorer, skipped = search.box, task.tables.scorer, math.inf
     is_large = scorer.is_forest or len(scorer.network.weights) > 1_000  # else a box is quicker than the clock
@@ -126,5 +131,5 @@ def _run_pass(task: Task, search: Search, barred: Bools2, stop: Bools, pause_at:
         is_finished = (outcome == CLOSED or box.bound > box.budget) and not pop(box)
         is_late = (search.nodes % 16 == 0 or is_large) and (stop[0] or now() > search.deadline)
         is_over = is_late or search.nodes >= search.most_nodes or (search.any_plan and search.best_cost < math.inf)
-        if is_finished or is_over or search.nodes >= pause_at:
+        if is_finished or is_over or search.nodes >= pause_at or (pauses_at_plan and search.best_cost < math.inf):
             return is_finished, is_over, skipped if is_finished else min(skipped, box.bound, lowest_waiting(box))
