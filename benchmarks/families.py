@@ -1,7 +1,13 @@
-"""Made-up linear models whose difficulty lies in their rules, causes or ties rather than their classifier."""
+"""Made-up models whose difficulty lies in their rules, causes or ties rather than their classifier."""
+
+import warnings
 
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import wayin
 from benchmarks.cases import Case
@@ -25,7 +31,8 @@ def linear_family(name: str, seed: int = 0) -> Case:
         case "linked changes":
             pairs = (rng.choice(count, 2, replace=False) for _ in range(5))
             rules = [f"change({names[a]}) / {tops[a]} <= change({names[b]}) / {tops[b]}" for a, b in pairs]
-        case "causal web":
+        case "causal web" | "causes and a rule":
+            rules = [f"change(x0) / {tops[0]} <= change(x1) / {tops[1]} + 0.1"] * (name != "causal web")
             for child in range(1, count):
                 parents = rng.choice(child, min(child, 2), replace=False)
                 features[child]["causes"] = {names[p]: rng.normal(0, 0.4) * tops[child] / tops[p] for p in parents}
@@ -53,4 +60,15 @@ def linear_family(name: str, seed: int = 0) -> Case:
     return Case(f"Linear, {name}", wayin.load(document | {"approve_if": policy.format(cut=cut)}), table)
 
 
-FAMILIES = ("shared budgets", "linked changes", "causal web", "ratios", "narrow band", "equal rates")
+def network_family(name: str, units: int, seed: int = 0) -> Case:
+    """The same, with a network that is fitted to the linear model's scores."""
+    case = linear_family(name, seed)
+    network = make_pipeline(StandardScaler(), MLPRegressor(hidden_layer_sizes=units, max_iter=600, random_state=seed))
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        network.fit(case.table, case.model.decide(case.table).score)
+    document = {key: value for key, value in case.model.document.to_json().items() if key != "classifier"}
+    return Case(f"MLP 1×{units}, {name}", wayin.import_model(network, document), case.table)
+
+
+WITH_RULES = ("shared budgets", "linked changes", "causes and a rule", "ratios")
+FAMILIES = (*WITH_RULES, "causal web", "narrow band", "equal rates")

@@ -9,7 +9,7 @@ from collections import Counter
 import numpy as np
 
 from benchmarks.cases import Case, credit, german, scorecard
-from benchmarks.families import FAMILIES, linear_family
+from benchmarks.families import FAMILIES, WITH_RULES, linear_family, network_family
 from benchmarks.harness import duration, figure, heading, target
 from benchmarks.http import drive, wire
 from tests.service.server import Server
@@ -106,7 +106,7 @@ def cards() -> None:
 
 def handing_over() -> None:
     heading("auto ÷ the better of search and cpsat, by mean time")
-    cases = [linear_family(name, seed=2) for name in FAMILIES]
+    cases = [linear_family(name, seed=2) for name in FAMILIES] + [network_family(n, 8, seed=3) for n in WITH_RULES]
     for case in (*cases, scorecard(), german("MLP", 10, 10), credit("XGBoost", 100, 4)):
         auto, search, cpsat = (Run(case, 20, engine, 0.5).mean for engine in ("auto", "search", "cpsat"))
         times = ", ".join(map(duration, (auto, search, cpsat)))

@@ -1,8 +1,8 @@
 """The `auto` engine: `search`, handing over to `cpsat` the applicants for whom that is the better bet.
 
 `search` bounds one linear row at a time. Where several bind at once, as with shared budgets or a narrow band,
-`cpsat`'s linear programs do better, unless ReLUs or deep trees swamp them. The hand-over comes after a count
-of boxes, not a time, so that the same request always ends with the same engine and the same plan.
+`cpsat`'s linear programs do better, unless many ReLUs, leaves or rounded effects swamp them. The hand-over comes
+after a count of boxes, not a time, so that the same request always ends with the same engine and the same plan.
 """
 
 from __future__ import annotations
@@ -19,7 +19,9 @@ from wayin.model.conditions import Compare, ScoreTest, leaves
 
 _BOXES_WITH_ROWS = 2_500  # about as long as `cpsat` takes to build and solve a small problem
 _BOXES_WITHOUT = 100_000
-_SMALL_FOREST = 5_000  # nodes
+_BOXES_FOR_A_UNIT = 500  # and how much longer for each ReLU
+_FEW_EFFECTS = 4
+_SMALL_FOREST, _SMALL_NETWORK = 5_000, 24  # nodes, and ReLUs
 
 
 class AutoEngine:
@@ -36,7 +38,8 @@ class AutoEngine:
 
 def _boxes_before_handing_over(problem: Problem) -> int:
     scorer = problem.tables.scorer
-    if scorer.members.averages or len(scorer.network.width) > 2 or len(scorer.forest.value) > _SMALL_FOREST:
+    relus = int(scorer.network.width[1:-1].sum())
+    if scorer.members.averages or relus > _SMALL_NETWORK or len(scorer.forest.value) > _SMALL_FOREST:
         return NO_LIMIT
     tests = [leaf for clause in problem.policy + problem.rules for leaf in leaves(clause.condition)]
     formulas = problem.tables.formulas.feature
@@ -46,7 +49,10 @@ def _boxes_before_handing_over(problem: Problem) -> int:
         for test in tests
         if isinstance(test, Compare)
     )
-    return _BOXES_WITH_ROWS if has_band or has_rows else _BOXES_WITHOUT
+    has_many_effects = (problem.tables.grid.effect[problem.tables.grid.movable] >= 0).sum() > _FEW_EFFECTS
+    if (has_rows or (has_band and not relus)) and not has_many_effects:
+        return _BOXES_WITH_ROWS + relus * _BOXES_FOR_A_UNIT
+    return NO_LIMIT if relus else _BOXES_WITHOUT
 
 
 ENGINE = AutoEngine()
