@@ -83,6 +83,24 @@ def test_categories_and_patterns():
     assert actions == [None, "increase", None, "decrease", "any"]
 
 
+def test_a_value_that_an_order_adds_has_the_type_of_the_others():
+    Path("t.csv").write_text("grade,band\n1,a\n2,b\n")
+    features = drafted("t.csv --order grade=-1,1,2,3,top --order band=a,b,3")
+    assert (features["grade"]["values"], features["band"]["values"]) == ([-1, 1, 2, 3, "top"], ["a", "b", "3"])
+
+
+def test_a_number_that_becomes_a_category_loses_only_its_range():
+    Path("t.csv").write_text("term,age\n36,20\n60,30\n")
+    term = {"name": "term", "type": "number", "min": 36, "max": 60, "step": 24}
+    kept = {"action": "increase", "unit": "months", "nullable": True, "fill": 36}
+    Path("start.json").write_text(json.dumps([term | kept]))
+    category = {"name": "term", "type": "category", "values": [36, 60], "ordered": True}
+    assert drafted("t.csv --features start.json --order term=36,60")["term"] == category | kept
+    age = {"name": "age", "type": "number"}
+    Path("start.json").write_text(json.dumps([term | {"causes": {"age": 1}}, age]))
+    assert "causes" in refusal("init t.csv --features start.json --category term --force")
+
+
 def test_slips_in_a_protected_column_are_pointed_out():
     Path("t.csv").write_text("sex,age\nfemale,20\nfemale.,30\nmale,40\n")
     assert "much like 'female'" in wayin("init t.csv --protected sex").out

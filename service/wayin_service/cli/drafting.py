@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+import json
 import math
+import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -22,6 +24,9 @@ from wayin_service.cli.arguments import Many, Wishes, expand
 from wayin_service.cli.files import read_json
 
 Draft = dict[str, Any]
+
+_OF_A_RANGE = ("type", "min", "max", "step", "special", "beyond_bounds")
+_NOT_TEXT = re.compile(r"true|false|0|-?[1-9][0-9]{0,14}")
 
 
 def start_from(path: Path | None) -> Draft:
@@ -155,7 +160,7 @@ def _as_category(feature: Draft, table: Table, option: str) -> Draft:
     except InputError:
         fault = f"makes no category, which needs 1 to {limits.CATEGORY_VALUES:,} values; put its numbers into bands."
         raise InputError(f"{shown(feature['name'])} {fault}", option) from None
-    return category | {key: feature[key] for key in ("name", "label", "weight") if key in feature}
+    return category | {key: value for key, value in feature.items() if key not in _OF_A_RANGE}
 
 
 def _ordered(feature: Draft, text: str) -> Draft:
@@ -163,4 +168,6 @@ def _ordered(feature: Draft, text: str) -> Draft:
     known, listed = {spelt(value): value for value in feature["values"]}, [part.strip() for part in text.split(",")]
     if absent := [value for value in known if value not in listed]:
         raise InputError(f"{shown(feature['name'])} also has {shown(absent, 200)}; list every value.", "--order")
+    if not any(isinstance(value, str) for value in known.values()):
+        known |= {value: json.loads(value) for value in listed if _NOT_TEXT.fullmatch(value)}
     return feature | {"values": [known.get(value, value) for value in listed], "ordered": True}
