@@ -107,3 +107,11 @@ def test_a_draft_sets_ids_aside_and_names_what_the_table_lacks(served):
     assert draft["absent"] == ["age"]
     refused = served.http.post("/v1/drafts", data={"dataset": "absent"}, files={"file": card})
     assert (refused.status_code, refused.json()["error"]["field"]) == (422, "dataset")
+
+
+def test_a_draft_finds_the_column_behind_an_indicator_however_it_is_headed(served):
+    form = {"dataset": upload(served.http, pd.DataFrame({"Home Type": ["own", "rent"]}))}
+    card = "variable,bin,points\nhome_type_own,0,1\nhome_type_own,1,2\n"
+    draft = served.http.post("/v1/drafts", data=form, files={"file": card}).json()
+    assert [(each["feature"]["name"], each["suggested"]) for each in draft["columns"]] == [("home_type", True)]
+    assert draft["absent"] == []

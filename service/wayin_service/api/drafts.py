@@ -64,7 +64,7 @@ async def draft_from_dataset(
 
 def _draft(table: Table, read: list[str]) -> Draft:
     used, absent = {}, []
-    for name in read:
+    for name in map(table.name_behind, read):
         try:
             used[table.columns[table.position(name)]] = name  # an import needs the model's own spelling
         except InputError:

@@ -93,17 +93,12 @@ def _columns_needed(content: bytes, table: Table, *, is_drafted: bool) -> list[s
 
 
 def _column_behind(name: str, table: Table) -> str:
-    """Keep the model's spelling, which a heading may vary. `housing_own` may come from the column `Housing`."""
-    faults = []
-    for end in (len(name), *(match.start() for match in reversed(list(re.finditer("[_=]", name))))):
-        try:
-            table.position(name[:end])
-        except InputError as error:
-            faults.append(error.message)
-        else:
-            return name[:end]
-    cure = "If it is worked out from other columns, add it as a formula in --features."
-    raise InputError(f"the model reads {shown(name)}, but {faults[0]} {cure}")
+    try:
+        table.position(column := table.name_behind(name))
+    except InputError as error:
+        cure = "If it is worked out from other columns, add it as a formula in --features."
+        raise InputError(f"the model reads {shown(name)}, but {error.message} {cure}") from None
+    return column
 
 
 def _imported(content: bytes, draft: dict[str, Any], frame: Any, table: Table, scores: str | None) -> wayin.Model:

@@ -115,6 +115,14 @@ class Table:
             raise InputError(f"{len(found)} different columns are headed {shown(name)}; rename all but one.", name)
         return found[0]
 
+    def name_behind(self, term: str) -> str:
+        """Return the longest start of a model's input that finds a column, or else all of it.
+
+        `housing_own` may come from the column `Housing`, and gives `housing`: the model's spelling is kept.
+        """
+        starts = (term[:end] for end in range(len(term), 0, -1) if term[end : end + 1] in "_=")
+        return next(filter(self._positions, starts), term)
+
     def _positions(self, name: str) -> list[int]:
         alike = self._by_heading.get(_heading(name), [])
         return [position for position in alike if self.columns[position] == name] or alike
