@@ -9,7 +9,7 @@ from fastapi import File, Form, Response, UploadFile
 
 import wayin
 from wayin.errors import InputError
-from wayin.importers import Check, import_file, outline
+from wayin.importers import Check
 from wayin_service.api.bodies import check_size, parse_json
 from wayin_service.api.datasets import uploaded_table
 from wayin_service.api.models import UNCHANGED, ModelSummary, register
@@ -40,14 +40,10 @@ async def import_model(
         parts = parse_json(text, "document")
         if type(parts) is not dict:
             raise InputError("give an object with name, features and approve_if.", "document")
-        rows = given = None
-        if reference is not None:
-            table = uploaded_table(reference, "reference")
-            features = outline(parts).features
-            rows, given = table.frame(features), table.numbers(scores) if scores else None
-        elif scores:
+        if scores and reference is None:
             raise InputError("`scores` names a column of this table; add it.", "reference")
-        imported = import_file(file.file.read(), parts, reference=rows, scores=given)
-        return register(service, wayin.Model(imported.problem), check=imported.check.to_json())
+        table = None if reference is None else uploaded_table(reference, "reference")
+        model = wayin.import_model(file.file.read(), parts, reference=table, scores=scores or None)
+        return register(service, model, check=model.import_check)
 
     return await to_thread.run_sync(work, limiter=service.file_readers)
