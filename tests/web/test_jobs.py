@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.jobs.tools import register, submit, upload
-from tests.service.samples import HARD_CALL, hard_document
+from tests.service.samples import HARD_CALL, document, hard_document
 from tests.service.server import wait_for
 from tests.web.console import PHONE, attach
 from wayin.example import mortgage_applicants, mortgage_document
@@ -39,6 +39,20 @@ def test_an_audit_by_keyboard_on_a_phone(console):
     assert len(pd.read_csv(io.BytesIO(console.download("Rows as CSV")))) == 1000
     assert len(pd.read_parquet(io.BytesIO(console.download("Rows as Parquet")))) == 1000
     assert job["result"]["model_id"].encode() in console.download("Download the report")
+
+
+def test_an_audit_words_small_costs_and_blank_groups_as_its_report_does(console):
+    wide, http = document("wide"), console.server.http
+    wide["features"][0]["max"] = 100_000
+    dataset = upload(http, pd.DataFrame({"income": [10, 30], "housing": "own", "region": ["north", None]}))
+    job = submit(http, "audits", model=register(http, wide), dataset=dataset, by="region")
+    console.open(f"job/{job}", "Audit of wide")
+    console.sees("Download the report")
+    costs = console.page.locator("[data-label='Mean cost'] .estimate > span").all_inner_texts()
+    groups = console.page.locator("tbody th").all_inner_texts()
+    assert (groups, costs) == (["Everyone", "north", "(not recorded)"], ["0.00031", "0.00041", "0.00021"])
+    report = console.download("Download the report").decode()
+    assert all(text in report for text in (*costs, "(not recorded)"))
 
 
 def test_a_running_job_shows_progress_and_is_cancelled(console):

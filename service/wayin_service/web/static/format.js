@@ -8,11 +8,16 @@ export const counted = (number, noun) => `${count(number)} ${noun}${number === 1
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const when = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 export const featureName = (feature) => capitalised(feature.label ?? feature.name.replaceAll("_", " "));
+export const groupName = (name) => (name === "null" ? "(not recorded)" : name);
 export const modelName = (model) => (model.version > 1 ? `${model.name} (version ${model.version})` : model.name);
 
+/** Three decimals, or as many more as show two digits, for costs can be very small. */
 export function decimal(number) {
   if (number == null) return NONE;
-  return written(number, { minimumFractionDigits: 3, maximumFractionDigits: 3, signDisplay: "negative" });
+  if (Math.abs(number) < 1e-12) return "0.000";
+  const places = Math.max(3, 1 - Math.floor(Math.log10(Math.abs(number))));
+  if (places > 6) return number.toExponential(1);
+  return written(number, { minimumFractionDigits: places, maximumFractionDigits: places });
 }
 
 /** Never rounds a few people to nobody, or nearly all to everyone. */

@@ -1,6 +1,6 @@
 import { h } from "../dom.js";
 import { shareBars } from "../figures/shares.js";
-import { count, counted, percent } from "../format.js";
+import { count, counted, groupName, percent } from "../format.js";
 import { card, list, notes, table } from "../ui/parts.js";
 import { estimate, inexact, nameOf, tiles } from "./figures.js";
 
@@ -17,7 +17,8 @@ function withoutRecourse({ overall, segments }) {
 }
 
 export function auditResult(audit) {
-  const groups = [["Everyone", audit.overall], ...Object.entries(audit.groups)];
+  const named = Object.entries(audit.groups).map(([name, group]) => [groupName(name), group]);
+  const groups = [["Everyone", audit.overall], ...named];
   const keys = [...MAIN, "excess_burden", ...(audit.overall.balanced_loss == null ? [] : ["balanced_loss"])];
   const rows =
     groups.map(([name, group]) => [name, count(group.applicants), ...keys.map((key) => estimate(group, key))]);

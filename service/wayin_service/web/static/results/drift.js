@@ -1,5 +1,5 @@
 import { h } from "../dom.js";
-import { count, decimal, percent } from "../format.js";
+import { count, decimal, groupName, percent } from "../format.js";
 import { card, empty, table } from "../ui/parts.js";
 import { inexact } from "./figures.js";
 
@@ -15,7 +15,7 @@ const COLUMNS = [
 export function driftResult({ overall, groups }) {
   if (!overall.records) return empty("No plans to check", "Only applicants with a reference are recorded.");
   const named = Object.entries(groups).flatMap(([feature, values]) =>
-    Object.entries(values).map(([value, group]) => [`${feature}: ${value}`, group]));
+    Object.entries(values).map(([value, group]) => [`${feature}: ${groupName(value)}`, group]));
   const rows = [["Everyone", overall], ...named].map(([name, group]) =>
     [name, ...COLUMNS.map(([, key, write]) => write(group[key]))]);
   return [
