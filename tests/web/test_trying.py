@@ -1,5 +1,7 @@
 """Reading a model, and trying an applicant on it."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -33,6 +35,12 @@ def test_a_model_is_shown_in_words_with_its_graph(console):
     assert tops[0] < tops[1] < tops[2]
     console.check_layout()
     assert b'"weights"' in console.download("Download the document")
+
+
+def test_a_downloaded_document_has_the_models_id(console):
+    model = register(console.server.http, document("signed zero", bias=-0.0))
+    console.open(f"model/{model}", "signed zero")
+    assert register(console.server.http, json.loads(console.download("Download the document"))) == model
 
 
 def test_the_answer_follows_each_edit(console):

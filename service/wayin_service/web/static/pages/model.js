@@ -43,7 +43,9 @@ export async function modelPage({ signal, id }) {
 
   async function save() {
     const { document } = await get(`v1/models/${model.id}`);
-    saveFile(new File([JSON.stringify(document)], `model-${model.id}.json`));
+    // JSON.stringify writes -0 as 0, which would give the document another id.
+    const text = JSON.stringify(document, (_, value) => (Object.is(value, -0) ? JSON.rawJSON("-0.0") : value));
+    saveFile(new File([text], `model-${model.id}.json`));
   }
 
   return [
