@@ -32,7 +32,7 @@ def contents():
         ("audit . people.csv", "directory"),
         ("audit people.csv mortgage.json", "order of the arguments"),
         ("compare mortgage.json mortgage.json", "order of the arguments"),
-        ("init people.csv people.csv --approve-if 'score > 0'", "Error"),
+        ("init people.csv people.csv --approve-if 'score > 0'", "the columns variable, bin and points"),
         (f"{AUDIT} --freeze agee", "Did you mean 'age'?"),
         (f"{AUDIT} --engine sta", "engine"),
         (f"{AUDIT} --time-limit nan", "time_limit"),
