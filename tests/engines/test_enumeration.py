@@ -61,7 +61,10 @@ def test_kernels_give_the_same_answers_uncompiled():
     script = """
 import random
 from tests.engines.test_enumeration import *
-for seed in range(15):
+from wayin.engines.search import passes
+for seed in range(30):
+    if seed == 15:  # from here on, easy applicants take the path of a hard one for whom the local search fails
+        passes._FIRST_CLIMB, passes._FIRST_TRY, passes.climb = 2, 1, lambda *_: None
     rng = random.Random(seed)
     document, applicants = random_case(rng, KINDS[seed % len(KINDS)], sizes=(4, 3, 3, 5))
     assert_agrees(document, applicants[:2], requests(rng), ["search"])

@@ -86,7 +86,7 @@ def _forest_sum(scorer: Scorer, point: Point, member: int) -> float:
     for index in range(len(point.inputs)):
         read_range(scorer, point, member, index, point.inputs[index], point.inputs[index])
     descend(forest, point)
-    if forest.bits == 24:
+    if forest.bits == 24:  # only scorecards have offsets, and only trees have running sums
         narrow = np.float32(forest.base)
         for tree in range(trees):
             narrow += np.float32(forest.value[nodes[tree]])

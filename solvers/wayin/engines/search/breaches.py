@@ -145,7 +145,7 @@ def strongest_in_row(task: Task, search: Search) -> tuple[int, float]:
         total += sway
         if sway > most:
             strongest, most = f, sway
-    return strongest, most / total
+    return strongest, most / total if total else 0.0
 
 
 @inline

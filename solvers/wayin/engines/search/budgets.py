@@ -6,6 +6,7 @@ import math
 
 from wayin.engines.search.network.relus import fill_row
 from wayin.engines.search.network.units import bound_units
+from wayin.engines.search.picks import cut_off
 from wayin.engines.search.propagate import open_box, propagate
 from wayin.engines.search.rows import bound_by_row
 from wayin.engines.search.state import Search
@@ -64,5 +65,5 @@ def _guess_cost(task: Task, search: Search, barred: Bools2) -> float:
         return math.inf
     sign = 1.0 if search.own_raw < box.low[box.score] else -1.0
     fill_row(task, box, search.net, search.row, sign)
-    need = box.low[box.score] if sign > 0 else -box.high[box.score]
+    need = cut_off(search, sign)
     return float(box.bound) if bound_by_row(task, point, box, search.row, search.sack, need) else math.inf

@@ -17,6 +17,8 @@ from wayin.replay.point import Point
 from wayin.replay.score import SHIFT, descend, input_at, offset_of, read_range, step_down
 from wayin.replay.values import value_at
 
+_NEAR = 0  # the column of `Leaves.path` that a condition uses for its feature
+
 
 @kernel
 def gather_leaves(task: Task, point: Point, box: Box, splits: Splits, leaves: Leaves) -> None:
@@ -26,7 +28,7 @@ def gather_leaves(task: Task, point: Point, box: Box, splits: Splits, leaves: Le
     for f in range(len(grid.kind)):
         first, last = (leaves.first_cell[f], leaves.end_cell[f] - 1) if grid.varies[f] else (0, 0)
         leaves.path[f, FIRST], leaves.path[f, LAST], leaves.path[f, HOLES] = first, last, 0
-        leaves.path[f, FEATURE] = cell_of(leaves, f, box.near[f]) if grid.varies[f] else 0  # the near cell
+        leaves.path[f, _NEAR] = cell_of(leaves, f, box.near[f]) if grid.varies[f] else 0
     leaves.count, conditions, holes = 0, 0, 1
     for member in range(len(members.share)):
         leaves.base[member] = scorer.forest.base + offset_of(members, member, point.group)
@@ -108,7 +110,7 @@ def _walk(
             continue
         if links[node, INPUT] != LEAF:
             f = inputs.feature[links[node, INPUT]]
-            trail[depth, 0], trail[depth, 1], trail[depth, 2], leaves.spent[depth, 0] = node, f, LEFT, spent
+            trail[depth, 0], trail[depth, 1], trail[depth, 2], leaves.spent[depth] = node, f, LEFT, spent
             trail[depth, 3], trail[depth, 4], trail[depth, 5] = path[f, FIRST], path[f, LAST], path[f, HOLES]
             depth += 1
         else:
@@ -121,7 +123,7 @@ def _walk(
                 depth -= 1
                 continue
             trail[depth - 1, 2] = side + 1
-            near, origin = path[f, FEATURE], leaves.first_cell[f]
+            near, origin = path[f, _NEAR], leaves.first_cell[f]
             if inputs.start[links[parent, INPUT]] >= 0:
                 holes = _keep_levels(task, point, leaves, parent, side, holes)
             else:
@@ -132,7 +134,7 @@ def _walk(
             cell = nearest_cell(leaves, near, path[f, FIRST], path[f, LAST], path[f, HOLES], origin)
             if cell >= 0:
                 before = leaves.cost[nearest_cell(leaves, near, first, last, old, origin)]
-                node, spent = links[parent, side], leaves.spent[depth - 1, 0] + (leaves.cost[cell] - before)
+                node, spent = links[parent, side], leaves.spent[depth - 1] + (leaves.cost[cell] - before)
                 if spent <= spare:
                     break
         if depth == 0:

@@ -11,7 +11,7 @@ import numpy as np
 from wayin.lowering.problem import Problem
 from wayin.lowering.scorer import INPUT, LEAF, LEFT, RIGHT
 from wayin.native.jit import inline
-from wayin.native.struct import Bools, Floats, Floats2, Indices, Indices2, Ints, Ints2, Struct
+from wayin.native.struct import Bools, Floats, Indices, Indices2, Ints, Ints2, Struct
 
 FEATURE, FIRST, LAST, HOLES = range(4)  # of a condition; HOLES is 0, or where `allowed` has a flag for each cell
 
@@ -35,7 +35,7 @@ class Leaves(Struct):
     end_cell: Ints
     low: Floats  # by cell: the counts, or a formula's values, that it holds
     high: Floats
-    cost: Floats  # of the cheapest of them
+    cost: Floats  # of the cheapest of them; once the leaves are gathered, less that of the box's near count
     joined: Indices  # the cell that it becomes part of
     last_left: Ints2  # [group shifted to, threshold]: the last cell to go left, if the threshold is within the box
 
@@ -48,9 +48,9 @@ class Leaves(Struct):
     allowed: Bools
     base: Floats  # by member: the base and every tree that has just one leaf
 
-    path: Ints2  # by feature: the condition on the way to the node being visited
+    path: Ints2  # by feature: its near cell, then the condition on the way to the node being visited
     trail: Ints2
-    spent: Floats2
+    spent: Floats  # by depth
 
 
 def splits_of(problem: Problem) -> Splits:
@@ -112,7 +112,7 @@ def new_leaves(problem: Problem) -> Leaves:
         base=np.zeros(members),
         path=np.zeros((features, 4), int),
         trail=np.zeros((splits.depth + 2, 6), int),
-        spent=np.zeros((splits.depth + 2, 1)),
+        spent=np.zeros(splits.depth + 2),
     )
 
 
