@@ -90,7 +90,7 @@ def _readable(base: Problem, baseline: Baseline, values: Rows) -> tuple[Document
     for position in sorted(read | protected if baseline.method == "plain" else read - protected):
         feature, cells = document.features[position], values[:, position]
         if not isinstance(feature, Number):
-            terms += [f"{feature.name}={spelt(level)}" for level in feature.levels[1:]]
+            terms += [f"{feature.name}={level}" for level in feature.spellings[1:]]
             continue
         terms.append(feature.name)
         if feature.can_be_missing and feature.fill is None:

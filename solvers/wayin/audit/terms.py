@@ -9,7 +9,7 @@ from wayin.lowering.scorer import Scorer
 from wayin.model.applicants import Rows
 from wayin.model.classifiers import Linear
 from wayin.model.document import Document
-from wayin.model.features import Number, spelt
+from wayin.model.features import Number
 from wayin.native.struct import Ints
 from wayin.replay.decide import decide
 
@@ -52,5 +52,5 @@ def term_means(document: Document, scorer: Scorer, values: Rows, codes: Ints, co
             continue
         width = len(feature.levels)
         tally = np.bincount(codes * width + cells.astype(np.int64), minlength=count * width).reshape(count, width)
-        means |= {f"{feature.name}={spelt(level)}": tally[:, at] / sizes for at, level in enumerate(feature.levels)}
+        means |= {f"{feature.name}={level}": tally[:, at] / sizes for at, level in enumerate(feature.spellings)}
     return [{term: float(column[group]) for term, column in means.items()} for group in range(count)]

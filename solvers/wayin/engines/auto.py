@@ -12,7 +12,7 @@ import numpy as np
 from wayin.engines.protocol import Batch, Progress
 from wayin.engines.registry import engine_named
 from wayin.engines.search import ENGINE as SEARCH
-from wayin.engines.search import NO_LIMIT
+from wayin.engines.search.passes import NO_LIMIT
 from wayin.lowering.problem import Problem
 from wayin.lowering.task import Task
 from wayin.model.conditions import Compare, ScoreTest, leaves

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import codecs
-import gc
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from wayin.collector import collector_paused
 from wayin.errors import InputError, shown
 from wayin.importers.booster import Booster
 from wayin.importers.estimators import read_estimator
@@ -44,19 +43,7 @@ class Imported:
     check: Check
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Trees are a great many small dicts with no cycles, and searching them for some would double an import's time."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def import_file(
     content: bytes,
     document: Mapping[str, Any],
@@ -81,7 +68,7 @@ def import_file(
     return _finish(source, document, blank, reference, scores)
 
 
-@_collector_paused()
+@collector_paused()
 def import_estimator(
     estimator: object,
     document: Mapping[str, Any],

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from wayin.importers.columns import Floats
-from wayin.model.classifiers import Plain, Trees
+from wayin.model.classifiers import Plain, Trees, precision_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Source:
 
     @property
     def is_float32(self) -> bool:
-        return isinstance(self.classifier, Trees) and self.classifier.precision == "float32"
+        return precision_of(self.classifier) == "float32"
 
     def with_tolerance(self, tolerance: float) -> Plain:
         return self.classifier.model_copy(update={"tolerance": tolerance})

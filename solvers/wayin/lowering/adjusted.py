@@ -20,7 +20,7 @@ from wayin.lowering.forests import category_points
 from wayin.lowering.scorer import Inputs, Members, Network, Scorer, one_member
 from wayin.model.classifiers import Adjusted, Group, Linear, Plain, Scorecard
 from wayin.model.document import Document
-from wayin.model.features import Category, spelt
+from wayin.model.features import Category
 
 Array = NDArray[np.float64]
 
@@ -112,7 +112,7 @@ def input_means(
         if not isinstance(feature, Category):
             means[:, columns] = [[_mean(group, feature.name)] for group in groups]
             continue
-        terms = [f"{feature.name}={spelt(level)}" for level in feature.levels]
+        terms = [f"{feature.name}={level}" for level in feature.spellings]
         shares = np.array([[_mean(group, term) for term in terms] for group in groups])
         if isinstance(base, Scorecard):  # a card is linear in its indicators
             offset += shares @ category_points(feature, base.characteristics[feature.name], "classifier")

@@ -13,7 +13,7 @@ from wayin.lowering.forests import lower_scorecard, lower_trees
 from wayin.lowering.inputs import InputList
 from wayin.lowering.running import BITS
 from wayin.lowering.scorer import Network, Scale, Scorer, no_forest, no_network, one_member
-from wayin.model.classifiers import Linear, Mlp, Plain, Scorecard, Trees
+from wayin.model.classifiers import Linear, Mlp, Plain, Scorecard, Trees, precision_of
 from wayin.model.document import Document
 
 
@@ -34,7 +34,7 @@ def lower_classifier(document: Document, classifier: Plain) -> Scorer:
     packed, none = inputs.pack(), np.zeros(0)
     scale = Scale(
         is_logistic=classifier.link == "logistic",
-        bits=BITS[classifier.precision] if isinstance(classifier, Trees) else 0,
+        bits=BITS[precision_of(classifier)],
         is_probability=False,
         divisor=forest.divisor,
         share=none,

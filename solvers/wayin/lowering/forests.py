@@ -128,7 +128,7 @@ def category_points(feature: Category, card: Card, field: str) -> list[float]:
     """Return the points that each level scores."""
     if not isinstance(card.points, dict):
         raise InputError("this feature is a category; give its card `points` as {value: points}.", field)
-    names = list(map(spelt, feature.levels))
+    names = feature.spellings
     for name in card.points.keys() - set(names):
         raise InputError(f"{shown(name)} is not a value of {feature.name}. {suggestion(name, names)}", field)
     points = dict(card.points)

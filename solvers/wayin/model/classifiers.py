@@ -13,6 +13,8 @@ from wayin.errors import InputError
 from wayin.model.features import Level
 from wayin.model.schema import ByName, Many, Positive, Real, Schema
 
+Precision = Literal["exact", "float64", "float32"]
+
 
 class _Classifier(Schema):
     link: Literal["logistic", "identity"] = "logistic"
@@ -73,7 +75,7 @@ class Trees(_Classifier):
     base: Real
     trees: Many[Node]
     divisor: Positive = 1.0
-    precision: Literal["exact", "float64", "float32"] = "exact"
+    precision: Precision = "exact"
     """Unless `exact`, the sum starts from `base` and is rounded to this after each tree, as the source's is."""
 
 
@@ -126,3 +128,7 @@ class Adjusted(Schema):
 
 
 Classifier = Annotated[Plain | Adjusted, Field(discriminator="kind")]
+
+
+def precision_of(classifier: Plain | Adjusted) -> Precision:
+    return classifier.precision if isinstance(classifier, Trees) else "exact"

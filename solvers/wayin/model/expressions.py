@@ -13,7 +13,7 @@ from typing import Literal, cast
 import numpy as np
 
 from wayin import limits
-from wayin.model.classifiers import Trees
+from wayin.model.classifiers import precision_of
 from wayin.model.conditions import (
     AllOf,
     Among,
@@ -180,7 +180,7 @@ class _Reader:
         limit, of = float(constant[None]), cast(Literal["score", "probability"], name.id)
         if of == "probability" and self.document.classifier.link == "logistic" and not 0 <= limit <= 1:
             raise self.syntax.error(other, "is no probability; use one from 0 to 1, such as 0.7 for 70%.")
-        if isinstance(self.document.classifier, Trees) and self.document.classifier.precision == "float32":
+        if precision_of(self.document.classifier) == "float32":
             limit = _as_printed(limit)
         above = math.nextafter(limit, math.inf)
         return _inequalities(sign, lambda high, strict: ScoreTest(of, above if high == strict else limit, high))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import gc
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import compress
 from typing import Protocol, TypeVar, overload
@@ -12,6 +12,7 @@ from typing import Protocol, TypeVar, overload
 import numpy as np
 import pandas as pd
 
+from wayin.collector import collector_paused
 from wayin.engines.protocol import NAMES
 from wayin.lowering.problem import Problem
 from wayin.recourse.baseline import Baseline
@@ -121,7 +122,8 @@ class Recommendations(Results[Recommendation]):
 
     def to_json(self) -> Json:
         answer = self.to_lazy_json()
-        answer["results"] = (_uncollected if self._count > _FEW else list)(answer["results"])
+        with collector_paused() if self._count > _FEW else nullcontext():
+            answer["results"] = list(answer["results"])
         return answer
 
     def to_lazy_json(self) -> Json:
@@ -196,14 +198,3 @@ class Recommendations(Results[Recommendation]):
             "broken_rules": list(compress(rules, decisions.broken[row].tolist())) if rules else [],
             "plans": plans,
         }
-
-
-def _uncollected(results: Iterator[Json]) -> list[Json]:
-    """List results with the cycle collector paused. They hold no cycles, and its walks would treble the time."""
-    if not gc.isenabled():
-        return list(results)
-    gc.disable()
-    try:
-        return list(results)
-    finally:
-        gc.enable()

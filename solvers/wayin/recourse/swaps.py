@@ -9,13 +9,13 @@ from __future__ import annotations
 import numpy as np
 
 from wayin.lowering.problem import Problem
-from wayin.lowering.scorer import INPUT, LEAF, LEFT, MISSING, RIGHT, Forest, Scorer
+from wayin.lowering.scorer import INPUT, LEAF, Forest, Scorer
 from wayin.model.applicants import Rows
 from wayin.native.jit import entry, inline, kernel
 from wayin.native.struct import Floats, Floats2, Ints
 from wayin.recourse.views import scoring
 from wayin.replay.decide import decide
-from wayin.replay.score import input_at
+from wayin.replay.score import child_of, input_at
 
 _CELLS = 2**20  # of altered rows, held at once by one thread
 
@@ -89,5 +89,4 @@ def _leaf(scorer: Scorer, node: int, own: Floats, other: Floats, swapped: int) -
 
 @inline
 def _child(forest: Forest, node: int, value: float) -> int:
-    side = LEFT + (RIGHT - LEFT) * (value > forest.value[node]) + (MISSING - LEFT) * (value != value)
-    return np.int64(forest.links[node, side])  # type: ignore[return-value]
+    return np.int64(child_of(forest.links, node, value, forest.value[node]))  # type: ignore[return-value]

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 from wayin.lowering.formulas import pack_formulas
 from wayin.lowering.gates import Both, Test, pack_gates, with_cuts
 from wayin.lowering.problem import Problem, lower
-from wayin.model.classifiers import Trees
+from wayin.model.classifiers import Trees, precision_of
 from wayin.model.document import Document
 from wayin.model.expressions import Clause
 
@@ -54,8 +54,9 @@ def relowered(problem: Problem, **changes: Any) -> Problem:
     """Lower other bounds, actions or rules around the classifier that is already lowered."""
     fields = {name: getattr(problem.document, name) for name in Document.model_fields} | changes
     document = Document.model_construct(**fields)  # a copy would keep the old id
-    precision = document.classifier.precision if isinstance(document.classifier, Trees) else "exact"
-    blank = Trees(kind="trees", base=0, trees=[], link=document.classifier.link, precision=precision)
+    blank = Trees(
+        kind="trees", base=0, trees=[], link=document.classifier.link, precision=precision_of(document.classifier)
+    )
     bare = lower(document.model_copy(update={"classifier": blank}))  # which reads the policy's cut-offs the same way
     whole = replace(bare, document=document, tables=replace(bare.tables, scorer=problem.tables.scorer))
     tests = zip(whole.rules, as_written(whole, whole.rules), strict=True)

@@ -117,7 +117,13 @@ def step_down(links: Indices2, values: Floats, ranges: Floats2, node: int) -> in
     threshold, low = values[node] - ranges[index, SHIFT], ranges[index, _LOW]
     if (low > threshold) != (ranges[index, _HIGH] > threshold):  # one test, whose outcome is easy to predict
         return 0
-    child: int = links[node, np.uint32(LEFT + (RIGHT - LEFT) * (low > threshold) + (MISSING - LEFT) * (low != low))]
+    return child_of(links, node, low, threshold)
+
+
+@inline
+def child_of(links: Indices2, node: int, value: float, threshold: float) -> int:
+    side = LEFT + (RIGHT - LEFT) * (value > threshold) + (MISSING - LEFT) * (value != value)
+    child: int = links[node, np.uint32(side)]
     return child
 
 

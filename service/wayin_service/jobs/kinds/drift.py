@@ -11,7 +11,7 @@ from pydantic import Field
 
 from wayin import limits
 from wayin.errors import InputError, shown, suggestion
-from wayin.model.features import Category, spelt
+from wayin.model.features import Category
 from wayin.model.schema import Name
 from wayin.recourse import drift
 from wayin.recourse.drift import DriftOptions, Outcome, Promise
@@ -83,7 +83,7 @@ class DriftCheck(Kind[DriftRequest]):
 
     def _categories(self) -> dict[str, set[str]]:
         features = self.problems[0].document.features
-        return {each.name: set(map(spelt, each.levels)) for each in features if isinstance(each, Category)}
+        return {each.name: set(each.spellings) for each in features if isinstance(each, Category)}
 
     def _records(self, units: range) -> Iterator[Record]:
         """Yield at least the records of these units that still exist."""

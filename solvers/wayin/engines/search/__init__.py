@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from wayin.engines.protocol import Batch, Progress
-from wayin.engines.search.passes import search_rows
+from wayin.engines.search.passes import NO_LIMIT, search_rows
 from wayin.engines.search.state import new_search
 from wayin.lowering.problem import Problem
 from wayin.lowering.task import Task
-
-NO_LIMIT = 2**62  # on boxes
 
 
 class SearchEngine:

@@ -24,6 +24,7 @@ from wayin.native.struct import Bools, Bools2, Floats, Floats2
 from wayin.replay.plans import begin
 from wayin.replay.score import raw_value
 
+NO_LIMIT = 2**62  # on boxes
 _FIRST_TRY = 48  # boxes to spend on a network with no budget; most are done by then
 _FIRST_CLIMB = 128  # the local search runs at this many boxes, and again each time that they have doubled
 _FIRST_POLISH = 512  # until then it runs only if there is no plan yet
@@ -99,7 +100,7 @@ def _solve(task: Task, search: Search, row: Floats, barred: Bools2, stop: Bools,
         is_last, first_node = is_scouting or budget >= min(dearest, cheaper_than(task, search.best_cost)), search.nodes
         open_box(task, search.point, box)
         box.budget = cheaper_than(task, search.best_cost) if is_last else budget
-        pause_at = _FIRST_TRY if is_first_try else 2**62
+        pause_at = _FIRST_TRY if is_first_try else NO_LIMIT
         is_finished, is_over, unvisited = _run_pass(task, search, barred, stop, pause_at, is_scouting)
         is_last |= box.budget >= cheaper_than(task, search.best_cost)
         proved = max(proved, min(unvisited, math.inf if is_last else box.budget))
